@@ -1,0 +1,56 @@
+# Compiler settings for Tandem's own targets, and the list of optional modules.
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    add_compile_options(-O3) # inside a project that chose nothing
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The build tree is laid out as the installed one is, so the command finds its libraries in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+set(CMAKE_INSTALL_RPATH "$ORIGIN")
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+add_compile_definitions(_GNU_SOURCE)
+
+function(tandem_compile_options)
+    foreach(option IN LISTS ARGN)
+        add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:${option}>)
+    endforeach()
+endfunction()
+
+tandem_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wundef -g1)
+if(TANDEM_WERROR)
+    tandem_compile_options(-Werror)
+endif()
+if(TANDEM_SANITIZE)
+    tandem_compile_options(-fsanitize=${TANDEM_SANITIZE} -fno-sanitize-recover=all
+                           -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${TANDEM_SANITIZE})
+endif()
+
+# tandem_module(NAME FOUND NEEDS): records whether an optional module is built, and what it needs.
+function(tandem_module name found needs)
+    if(found)
+        set_property(GLOBAL APPEND PROPERTY TANDEM_MODULES "${name}: built")
+    else()
+        set_property(GLOBAL APPEND PROPERTY TANDEM_MODULES "${name}: not built, needs ${needs}")
+    endif()
+endfunction()
+
+function(tandem_print_modules)
+    get_property(modules GLOBAL PROPERTY TANDEM_MODULES)
+    foreach(module IN LISTS modules)
+        message(STATUS "Tandem ${module}")
+    endforeach()
+endfunction()

@@ -1,0 +1,24 @@
+# gpu/ adds its core to this library.
+tandem_library(tandem NAME tandem
+    DESCRIPTION "Tandem's recorder: CPU zones, and GPU zones for any accelerator"
+    HEADERS base.h edge.h gpu.h tandem.h
+    SOURCES
+        background.c
+        callstack.c
+        drain.c
+        event.c
+        heap.c
+        notes.c
+        os_linux.c
+        output.c
+        pool.c
+        session.c
+        sink.c
+        stream.c
+        thread.c
+        zone.c)
+target_link_libraries(tandem PRIVATE tandem-format Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(tandem PRIVATE
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtandem.map)
+# Lets the library inline its own exported functions.
+target_compile_options(tandem PRIVATE -fno-semantic-interposition)

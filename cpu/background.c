@@ -1,0 +1,55 @@
+#include "cpu/background.h"
+
+#include <errno.h>
+
+#include "cpu/os.h"
+#include "cpu/recorder.h"
+
+struct start {
+    char name[16];
+    void *(*run)(void *);
+    void *argument;
+};
+
+static _Atomic unsigned running;
+
+static void *run_thread(void *argument)
+{
+    struct start start = *(struct start *)argument;
+    heap_resize(argument, sizeof start, 0);
+    os_thread_set_name(start.name);
+    running++;
+    void *result = start.run(start.argument);
+    running--;
+    return result;
+}
+
+int tandem_recorder_start_thread(pthread_t *thread, const char *name, void *(*run)(void *),
+                                 void *argument)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    int saved_errno = errno, error = ENOMEM;
+    struct start *start = heap_resize(NULL, 0, sizeof *start);
+    if (start) {
+        *start = (struct start){.run = run, .argument = argument};
+        memcpy(start->name, name, strnlen(name, sizeof start->name - 1));
+        error = pthread_create(thread, NULL, run_thread, start);
+        if (error)
+            heap_resize(start, sizeof *start, 0);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = saved_errno;
+    return error;
+}
+
+bool background_is_all_that_runs(void)
+{
+    return os_only_threads_left(running);
+}
+
+void background_after_fork(void)
+{
+    running = 0;
+}

@@ -1,0 +1,13 @@
+/* Tandem's own threads. tandem_recorder_start_thread() starts one. */
+#ifndef TANDEM_CPU_BACKGROUND_H
+#define TANDEM_CPU_BACKGROUND_H
+
+#include <stdbool.h>
+
+/* Whether the program's threads have all ended by pthread_exit(). The process would then have
+ * exited, were it not for ours. */
+bool background_is_all_that_runs(void);
+
+void background_after_fork(void);
+
+#endif

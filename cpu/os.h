@@ -1,0 +1,53 @@
+/* What the recorder needs from the operating system. All of it is async-signal-safe. */
+#ifndef TANDEM_CPU_OS_H
+#define TANDEM_CPU_OS_H
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "trace/format/clock.h"
+
+/* A lock that is held with signals blocked, so that a handler may take it too. */
+struct os_lock {
+    pthread_mutex_t mutex;
+    sigset_t holder_signals;
+};
+#define OS_LOCK_INIT                       \
+    {                                      \
+        .mutex = PTHREAD_MUTEX_INITIALIZER \
+    }
+
+void os_lock(struct os_lock *lock);
+void os_unlock(struct os_lock *lock);
+
+/* Sleeps while `*word` is `expected`, for at most `ns`. May return early. */
+void os_wait(_Atomic uint32_t *word, uint32_t expected, int64_t ns);
+
+/* Increments `*word` and wakes everyone who waits on it. */
+void os_signal(_Atomic uint32_t *word);
+
+uint32_t os_thread_id(void);
+bool os_thread_exists(uint32_t pid, uint32_t tid);
+void os_thread_name(char name[16]);
+void os_thread_set_name(const char *name);
+unsigned os_cpu_count(void);
+
+/* Whether the main thread has exited and only `ours` other threads are left. */
+bool os_only_threads_left(unsigned ours);
+
+/* The cycle counter if the kernel keeps time by it. */
+enum counter_kind os_best_counter(void);
+
+/* Makes getenv() work before the C library has initialised. */
+void os_find_environment(void);
+
+uint64_t os_random(void);
+
+/* Whether `folder` is on this machine and has `bytes` free. */
+bool os_folder_is_local(const char *folder, uint64_t bytes);
+
+/* Appends the NOTE_PROCESS that describes this process. */
+void os_describe_process(struct buffer *head, enum counter_kind counter, const char *spool_path);
+
+#endif

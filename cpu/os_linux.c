@@ -1,0 +1,182 @@
+#include "cpu/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <linux/magic.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "trace/format/checksum.h"
+
+void os_lock(struct os_lock *lock)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    pthread_mutex_lock(&lock->mutex);
+    lock->holder_signals = before;
+}
+
+void os_unlock(struct os_lock *lock)
+{
+    sigset_t before = lock->holder_signals;
+    pthread_mutex_unlock(&lock->mutex);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void os_wait(_Atomic uint32_t *word, uint32_t expected, int64_t ns)
+{
+    struct timespec timeout = {ns / NS_PER_S, ns % NS_PER_S};
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, &timeout, NULL, 0);
+}
+
+void os_signal(_Atomic uint32_t *word)
+{
+    atomic_fetch_add(word, 1);
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
+}
+
+uint32_t os_thread_id(void)
+{
+    return (uint32_t)syscall(SYS_gettid);
+}
+
+bool os_thread_exists(uint32_t pid, uint32_t tid)
+{
+    return !syscall(SYS_tgkill, pid, tid, 0) || errno != ESRCH;
+}
+
+void os_thread_name(char name[16])
+{
+    memset(name, 0, 16);
+    prctl(PR_GET_NAME, name);
+}
+
+void os_thread_set_name(const char *name)
+{
+    prctl(PR_SET_NAME, name);
+}
+
+unsigned os_cpu_count(void)
+{
+    cpu_set_t cpus;
+    /* This fails where there are more processors than the set holds. */
+    return sched_getaffinity(0, sizeof cpus, &cpus) ? CPU_SETSIZE : (unsigned)CPU_COUNT(&cpus);
+}
+
+/* Reads the start of a file and ends it with a NUL. Returns its length, 0 if it is unreadable. */
+static size_t read_text(const char *path, char *text, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+    if (fd >= 0)
+        close(fd);
+    length = MAX(length, 0);
+    text[length] = '\0';
+    return (size_t)length;
+}
+
+bool os_only_threads_left(unsigned ours)
+{
+    enum {
+        STATE_TO_THREADS = 17 /* fields 3 and 20 in proc_pid_stat(5) */
+    };
+    char text[1024];
+    read_text("/proc/self/stat", text, sizeof text);
+    const char *field = strrchr(text, ')');
+    if (!field || strncmp(field, ") Z", 3) != 0)
+        return false;
+    for (int i = 0; field && i <= STATE_TO_THREADS; i++)
+        field = strchr(field + 1, ' ');
+    return field && strtoul(field, NULL, 10) == ours + 1UL;
+}
+
+enum counter_kind os_best_counter(void)
+{
+    char source[32];
+    read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
+              sizeof source);
+    bool trusted = !strcmp(source, "tsc\n") || !strcmp(source, "arch_sys_counter\n");
+    return trusted ? COUNTER_CYCLES : COUNTER_RAW_NS;
+}
+
+void os_find_environment(void)
+{
+    /* The initial stack holds argc, the arguments, NULL, and then the environment. */
+    extern char **initial_stack __asm__("__libc_stack_end");
+    if (!environ && !program_invocation_name[0])
+        environ = initial_stack + (uintptr_t)initial_stack[0] + 2;
+}
+
+uint64_t os_random(void)
+{
+    /* The pid and the time keep ids apart even where a sandbox refuses getrandom(). */
+    uint64_t seed[] = {0, (uint64_t)getpid(), clock_read_ns(CLOCK_REALTIME)};
+    (void)!getrandom(seed, sizeof seed[0], GRND_NONBLOCK);
+    return checksum_of(bytes_of(seed, sizeof seed));
+}
+
+bool os_folder_is_local(const char *folder, uint64_t bytes)
+{
+    enum {
+        ZFS_MAGIC = 0x2fc12fc1
+    };
+    static const uint32_t local[] = {TMPFS_MAGIC,       EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC,
+                                     BTRFS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
+                                     ZFS_MAGIC};
+    struct statfs system;
+    if (statfs(folder, &system) || system.f_bavail * (uint64_t)system.f_bsize < bytes)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(local); i++)
+        if ((uint32_t)system.f_type == local[i])
+            return true;
+    return false;
+}
+
+/* How far this time namespace's monotonic clocks are ahead of the host's. */
+static int64_t namespace_offset_ns(void)
+{
+    char text[128], *rest;
+    read_text("/proc/self/timens_offsets", text, sizeof text);
+    if (strncmp(text, "monotonic", 9) != 0)
+        return 0;
+    int64_t seconds = strtoll(text + 9, &rest, 10);
+    return seconds * NS_PER_S + strtoll(rest, NULL, 10);
+}
+
+void os_describe_process(struct buffer *head, enum counter_kind counter, const char *spool_path)
+{
+    enum {
+        BOOT_ID_SIZE = 40,
+        COMMAND_SIZE = 4096
+    };
+    struct utsname system = {0};
+    uname(&system);
+    struct buffer texts = {0};
+    buffer_append(&texts, system.nodename, strlen(system.nodename) + 1);
+    char boot_id[BOOT_ID_SIZE];
+    read_text("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
+    boot_id[strcspn(boot_id, "\n")] = '\0';
+    buffer_append(&texts, boot_id, strlen(boot_id) + 1);
+    buffer_append(&texts, spool_path, strlen(spool_path) + 1);
+    uint8_t *command = buffer_reserve(&texts, COMMAND_SIZE);
+    if (command)
+        texts.size += read_text("/proc/self/cmdline", (char *)command, COMMAND_SIZE);
+
+    uint64_t fields[] = {[PROCESS_PID] = (uint64_t)getpid(),
+                         [PROCESS_PARENT_PID] = (uint64_t)getppid(),
+                         [PROCESS_COUNTER] = counter,
+                         [PROCESS_START_TICKS] = counter_read(counter),
+                         [PROCESS_WALL_MINUS_RAW_NS] =
+                             clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_MONOTONIC_RAW),
+                         [PROCESS_NAMESPACE_OFFSET_NS] = (uint64_t)namespace_offset_ns()};
+    note_append(head, NOTE_PROCESS, fields, PROCESS_FIELDS, buffer_bytes(&texts));
+    buffer_free(&texts);
+}

@@ -1,0 +1,130 @@
+#include "cpu/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cpu/recorder.h"
+#include "trace/format/spool.h"
+
+enum {
+    OPEN_FLAGS = O_WRONLY | O_APPEND | O_CLOEXEC,
+    HIGH_DESCRIPTOR = 900,
+    FREE_NAME_TRIES = 1000
+};
+
+static char wanted[SPOOL_PATH_MAX]; /* absolute, so that a child finds it after a chdir */
+static bool wanted_is_folder;
+static char path[SPOOL_PATH_MAX];
+static int descriptor = -1;
+static struct stat identity;
+
+bool output_configure(void)
+{
+    const char *folder = secure_getenv("TANDEM_PARTS");
+    wanted_is_folder = folder && *folder;
+    const char *name = wanted_is_folder ? folder : secure_getenv("TANDEM_OUTPUT");
+    if (!name || !*name)
+        return false;
+    if (*name != '/' && !getcwd(wanted, sizeof wanted)) {
+        tandem_recorder_say("not recording: cannot find the current folder: %s", strerror(errno));
+        return false;
+    }
+    size_t used = strlen(wanted), room = sizeof wanted - used;
+    if ((size_t)snprintf(wanted + used, room, "%s%s", used > 1 ? "/" : "", name) >= room) {
+        tandem_recorder_say("not recording: the output path is too long");
+        return false;
+    }
+    return true;
+}
+
+/* Moves the descriptor out of the range that programs assume they own. */
+static int keep(int fd)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    int high = fcntl(fd, F_DUPFD_CLOEXEC, (int)MIN(HIGH_DESCRIPTOR, limit.rlim_cur * 3 / 4));
+    if (high >= 0)
+        close(fd);
+    descriptor = high >= 0 ? high : fd;
+    return descriptor;
+}
+
+/* Attempt 0 is the name asked for. After that, run.tandem becomes run.PID.tandem, then
+ * run.PID-2.tandem and so on. Returns false if the name is too long. */
+static bool choose_name(uint64_t instance, int attempt)
+{
+    char extra[32] = "";
+    const char *dot = strrchr(wanted, '.');
+    if (wanted_is_folder || !dot || dot <= strrchr(wanted, '/') + 1)
+        dot = wanted + strlen(wanted);
+    if (wanted_is_folder)
+        snprintf(extra, sizeof extra, "/%016lx.tandem", instance);
+    else if (attempt)
+        snprintf(extra, sizeof extra, attempt == 1 ? ".%d" : ".%d-%d", getpid(), attempt);
+    return (size_t)snprintf(path, sizeof path, "%.*s%s%s", (int)(dot - wanted), wanted, extra,
+                            dot) < sizeof path;
+}
+
+bool output_create(uint64_t instance)
+{
+    if (wanted_is_folder) {
+        mkdir(wanted, 0777); /* `record` removes it, but may have left this process running */
+    } else if (!stat(wanted, &identity) && !S_ISREG(identity.st_mode)) {
+        tandem_recorder_say("not recording: %s is not a regular file", wanted);
+        return false;
+    }
+    for (int attempt = 0; attempt < FREE_NAME_TRIES; attempt++) {
+        errno = ENAMETOOLONG;
+        int fd =
+            choose_name(instance, attempt) ? open(path, OPEN_FLAGS | O_CREAT | O_EXCL, 0666) : -1;
+        if (fd >= 0) {
+            if (attempt)
+                tandem_recorder_say("%s exists, so process %d records to %s", wanted, getpid(),
+                                    path);
+            fstat(keep(fd), &identity);
+            return true;
+        }
+        if (errno != EEXIST)
+            break;
+    }
+    tandem_recorder_say("not recording: cannot create %s: %s", path, strerror(errno));
+    return false;
+}
+
+const char *output_path(void)
+{
+    return path;
+}
+
+static bool is_ours(int fd)
+{
+    struct stat status;
+    return fd >= 0 && !fstat(fd, &status) && status.st_dev == identity.st_dev &&
+           status.st_ino == identity.st_ino;
+}
+
+int output_descriptor(void)
+{
+    if (is_ours(descriptor))
+        return descriptor;
+    int fd = open(path, OPEN_FLAGS);
+    if (is_ours(fd))
+        return keep(fd);
+    if (fd >= 0) {
+        close(fd);
+        errno = ESTALE;
+    }
+    return -1;
+}
+
+void output_close(void)
+{
+    if (is_ours(descriptor))
+        close(descriptor);
+    descriptor = -1;
+}

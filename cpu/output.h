@@ -1,0 +1,21 @@
+/* The file that this process writes. */
+#ifndef TANDEM_CPU_OUTPUT_H
+#define TANDEM_CPU_OUTPUT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Reads the environment, and returns whether it asks for a recording. */
+bool output_configure(void);
+
+/* Creates the file, never over an existing one. False, after saying why, if it cannot. */
+bool output_create(uint64_t instance);
+const char *output_path(void);
+
+/* A descriptor for appending, or -1 with errno set. It is checked at every call, and the file
+ * opened again, because a program may close descriptors that it did not open. */
+int output_descriptor(void);
+
+void output_close(void);
+
+#endif

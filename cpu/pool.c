@@ -1,0 +1,296 @@
+#include "cpu/pool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "cpu/drain.h"
+#include "cpu/os.h"
+#include "cpu/recorder.h"
+
+enum {
+    MAPPED_PAGES = 1 << 17, /* 512 MB of addresses: a page each for over 100,000 live threads */
+    BUDGET_PAGES = 4096,    /* 16 MB, beyond the page that each live thread holds */
+    OVERDRAFT_PAGES = 512,
+    FIRST_PAGES = 32,
+    GROWTH_PAGES_MAX = 256,
+    UNREAPED_STREAMS = 256
+};
+
+struct spool pool_spool;
+
+static struct pool {
+    struct os_lock lock;
+    char path[PATH_MAX];
+    uint32_t reserved; /* pages that the file has space for */
+    uint32_t dealt;    /* pages that have ever been used */
+    uint32_t unused;   /* a list of pages */
+    uint32_t last_stream_id;
+    struct spool_stream *unused_slots;
+    bool closed;
+    /* Changed under the lock, and read without it as hints. */
+    _Atomic uint32_t used, budget, streams, streams_at_reap;
+    _Atomic uint32_t refills; /* changes when waiting threads should try again */
+    uint32_t waiting;
+} pool = {.lock = OS_LOCK_INIT};
+
+/* Reserves the space, because a write to a mapping on a full device raises SIGBUS. */
+static int reserve(int fd, uint32_t pages)
+{
+    struct rlimit limit;
+    off_t size = (off_t)pages * SPOOL_PAGE_SIZE, from = (off_t)pool.reserved * SPOOL_PAGE_SIZE;
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && (rlim_t)size > limit.rlim_cur)
+        return EFBIG; /* and not SIGXFSZ */
+    int error = posix_fallocate(fd, from, size - from);
+    if (!error)
+        pool.reserved = pages;
+    return error;
+}
+
+/* The file is opened afresh, because a program may close descriptors that it did not open. */
+static bool grow(void)
+{
+    uint32_t pages = MIN(pool.reserved + MIN(pool.reserved, GROWTH_PAGES_MAX), MAPPED_PAGES);
+    if (pages == pool.reserved)
+        return false;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int fd = open(pool.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    bool grown = fd >= 0 && !reserve(fd, pages);
+    if (fd >= 0)
+        close(fd);
+    pthread_setcancelstate(cancel_state, NULL);
+    return grown;
+}
+
+static int create_in(const char *folder, uint64_t instance)
+{
+    char absolute[PATH_MAX];
+    if (!realpath(folder, absolute))
+        return errno;
+    if (snprintf(pool.path, sizeof pool.path, "%s/" SPOOL_NAME_PREFIX "%016lx", absolute,
+                 instance) >= (int)sizeof pool.path)
+        return ENAMETOOLONG;
+    int fd = open(pool.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return errno;
+    /* The mapping keeps the lock alive, so the lock says whether this process still runs. */
+    pool.reserved = 0;
+    int error = flock(fd, LOCK_EX) ? errno : reserve(fd, FIRST_PAGES);
+    if (!error) {
+        void *memory = mmap(NULL, (size_t)MAPPED_PAGES * SPOOL_PAGE_SIZE, PROT_READ | PROT_WRITE,
+                            MAP_SHARED, fd, 0);
+        if (memory == MAP_FAILED)
+            error = errno;
+        else
+            pool_spool = (struct spool){memory, MAPPED_PAGES};
+    }
+    close(fd);
+    if (error)
+        unlink(pool.path);
+    return error;
+}
+
+bool pool_create(uint64_t instance, const char *trace_path)
+{
+    uint64_t room = (uint64_t)(BUDGET_PAGES + OVERDRAFT_PAGES) * SPOOL_PAGE_SIZE;
+    const char *folder;
+    int error = ENOSPC;
+    for (size_t i = 0; error && (folder = spool_folder(i)); i++)
+        if (os_folder_is_local(folder, room))
+            error = create_in(folder, instance);
+    if (error) {
+        tandem_recorder_say("not recording: no local folder takes the spool (%s); set "
+                            "TANDEM_SPOOL_DIR to one with 20 MB free",
+                            strerror(error));
+        return false;
+    }
+    struct spool_header *header = pool_spool.header;
+    header->instance = instance;
+    header->address = (uintptr_t)header;
+    snprintf(header->trace_path, sizeof header->trace_path, "%s", trace_path);
+    memcpy(header->magic, SPOOL_MAGIC, MAGIC_SIZE);
+    pool.dealt = 1;
+    pool.budget = BUDGET_PAGES;
+    return true;
+}
+
+const char *pool_path(void)
+{
+    return pool.path;
+}
+
+void pool_close(void)
+{
+    os_lock(&pool.lock);
+    pool.closed = true;
+    os_unlock(&pool.lock);
+    os_signal(&pool.refills);
+}
+
+void pool_after_fork(void)
+{
+    if (pool_spool.header)
+        munmap(pool_spool.header, (size_t)MAPPED_PAGES * SPOOL_PAGE_SIZE);
+    pool_spool = (struct spool){0};
+    pool = (struct pool){.lock = OS_LOCK_INIT};
+}
+
+static uint32_t take_page(void)
+{
+    uint32_t page = pool.unused;
+    if (page)
+        pool.unused = spool_page(&pool_spool, page)->link;
+    else if (pool.dealt < pool.reserved || grow())
+        page = pool.dealt++;
+    return page;
+}
+
+/* Threads that may have gone count towards the budget once there are many of them. */
+static uint32_t unreaped_max(void)
+{
+    return MAX(UNREAPED_STREAMS, pool.streams_at_reap / 2);
+}
+
+static uint32_t allowance(enum pool_need need)
+{
+    if (need == POOL_ESSENTIAL)
+        return MAPPED_PAGES;
+    uint32_t live = MIN(pool.streams, pool.streams_at_reap + 2 * unreaped_max());
+    return pool.budget + live + (need == POOL_OVERDRAW ? OVERDRAFT_PAGES : 0);
+}
+
+static uint32_t take_pages(uint32_t most, enum pool_need need)
+{
+    uint32_t limit = allowance(need), used = pool.used, first = 0, *link = &first, count = 0;
+    if (pool.closed || used >= limit)
+        return 0;
+    /* The fuller the pool, the less one thread may put by. */
+    uint32_t plenty = allowance(POOL_REFUSE);
+    most = MIN(most, 1 + (plenty - MIN(used, plenty)) / 32);
+    for (; count < most && (*link = take_page()); count++)
+        link = &spool_page(&pool_spool, *link)->link;
+    *link = 0;
+    pool.used = used + count;
+    if (!count) /* the spool cannot grow, so the drain has to work within what there is */
+        pool.budget = MIN(pool.budget, used - MIN(used, pool.streams));
+    return first;
+}
+
+uint32_t pool_take(uint32_t most, enum pool_need need, uint64_t *waited_ticks)
+{
+    os_lock(&pool.lock);
+    uint32_t first;
+    while (!(first = take_pages(most, need)) && need == POOL_WAIT && !pool.closed && pool.budget) {
+        uint32_t refills = pool.refills;
+        uint64_t before = tandem_recorder_ticks();
+        pool.waiting++;
+        os_unlock(&pool.lock);
+        drain_wake();
+        os_wait(&pool.refills, refills, 100 * NS_PER_MS);
+        *waited_ticks += tandem_recorder_ticks() - before;
+        os_lock(&pool.lock);
+        pool.waiting--;
+    }
+    os_unlock(&pool.lock);
+    if (pool_is_filled(1) || pool_wants_reaping())
+        drain_wake_if_idle();
+    return first;
+}
+
+void pool_give(uint32_t first, uint32_t stop)
+{
+    if (first == stop)
+        return;
+    uint32_t count = 1;
+    struct spool_page *last = spool_page(&pool_spool, first);
+    for (; last->link != stop; count++)
+        last = spool_page(&pool_spool, last->link);
+
+    /* Only the drain gives, and its signals are always blocked. */
+    pthread_mutex_lock(&pool.lock.mutex);
+    last->link = pool.unused;
+    pool.unused = first;
+    pool.used -= count;
+    bool waiting = pool.waiting;
+    pthread_mutex_unlock(&pool.lock.mutex);
+    if (waiting)
+        os_signal(&pool.refills);
+}
+
+static void add_slots(void)
+{
+    uint32_t index = take_page();
+    if (!index)
+        return;
+    struct spool_slot_page *page = (void *)spool_page(&pool_spool, index);
+    memset(page, 0, sizeof *page);
+    for (size_t i = 0; i < SPOOL_PAGE_SLOTS; i++) {
+        page->slots[i].next_free = pool.unused_slots;
+        pool.unused_slots = &page->slots[i];
+    }
+    page->link = pool_spool.header->slot_page;
+    /* Release: pairs with the acquire in spool_next_slot(). */
+    atomic_store_explicit(&pool_spool.header->slot_page, index, memory_order_release);
+}
+
+struct spool_stream *pool_open_stream(uint32_t page, uint32_t tid, uint32_t flags)
+{
+    struct spool_page *first = spool_page(&pool_spool, page);
+    os_lock(&pool.lock);
+    if (!pool.unused_slots)
+        add_slots();
+    struct spool_stream *stream = pool.unused_slots;
+    if (stream) {
+        pool.unused_slots = stream->next_free;
+        pool.streams++;
+        first->position = 0;
+        stream->cursor = (struct tandem_v1_cursor){.next = first->words};
+        stream->dropped_zones = stream->dropped_others = 0;
+        stream->tid = tid;
+        stream->flags = flags;
+        stream->head = page;
+        /* Release: the drain takes a slot with an id to be complete. */
+        atomic_store_explicit(&stream->id, ++pool.last_stream_id, memory_order_release);
+    } else {
+        first->link = pool.unused;
+        pool.unused = page;
+        pool.used--;
+    }
+    os_unlock(&pool.lock);
+    return stream;
+}
+
+void pool_close_stream(struct spool_stream *stream)
+{
+    stream->id = 0;
+    pool_give(atomic_exchange(&stream->spare, 0), 0);
+    pool_give(stream->head, 0);
+    pthread_mutex_lock(&pool.lock.mutex);
+    stream->next_free = pool.unused_slots;
+    pool.unused_slots = stream;
+    pool.streams--;
+    pthread_mutex_unlock(&pool.lock.mutex);
+}
+
+bool pool_is_filled(unsigned eighths)
+{
+    uint32_t used = pool.used, streams = pool.streams;
+    return used - MIN(used, streams) >= pool.budget / 8 * eighths;
+}
+
+bool pool_wants_reaping(void)
+{
+    return pool.streams >= pool.streams_at_reap + unreaped_max();
+}
+
+void pool_reaped(void)
+{
+    pool.streams_at_reap = pool.streams;
+    os_signal(&pool.refills);
+}

@@ -1,0 +1,74 @@
+/* The recorder's interface to Tandem's other in-process modules: gpu/ and annotations/. These
+ * symbols are exported but private; modules ship with the libtandem that they were built with.
+ * Unless noted, each call is as safe as a zone is, and does nothing when not recording. */
+#ifndef TANDEM_CPU_RECORDER_H
+#define TANDEM_CPU_RECORDER_H
+
+#include <pthread.h>
+
+#include <tandem/tandem.h>
+
+#include "trace/format/note.h"
+
+/* The most that one call's attributes or blob may take. Longer ones are left out and counted. */
+#define RECORDER_BLOB_MAX (TANDEM_TEXT_MAX + 1024)
+
+#define NO_BYTES bytes_of(NULL, 0)
+
+/* The recorder's clock. Not ordered against neighbouring instructions; see
+ * tandem_gpu_host_ticks() for that. */
+TANDEM_API uint64_t tandem_recorder_ticks(void);
+
+/* Changes in a forked child. State that belongs to the parent's trace should carry the epoch. */
+TANDEM_API uint32_t tandem_recorder_epoch(void);
+
+/* The site's id, defining it at first use. 0 for NULL or when not recording. Sites with the same
+ * contents share an id, so a site on the stack serves for names from a bounded set. */
+TANDEM_API uint32_t tandem_recorder_site(tandem_site *site);
+
+/* The calling thread's stream, or 0. */
+TANDEM_API uint32_t tandem_recorder_stream(void);
+
+/* Writes an event to the calling thread's stream. `fields[0]` is its time. False if dropped. */
+TANDEM_API bool tandem_recorder_event(enum event_type type, uint32_t site, const uint64_t *fields,
+                                      size_t count, struct bytes attributes);
+
+/* The start of an asynchronous or GPU zone, as its end repeats it. */
+struct recorder_span {
+    uint64_t id;
+    uint64_t begin_ticks;
+    uint32_t site;
+    uint32_t stream;
+};
+
+/* Fills in `span` and writes its begin. False if it is not being recorded. */
+TANDEM_API bool tandem_recorder_span_begin(struct recorder_span *span, tandem_site *site,
+                                           uint32_t context, uint32_t depth);
+
+/* An id for a span that has an end and no begin. */
+TANDEM_API uint64_t tandem_recorder_span_id(void);
+
+/* Describes an open zone of the calling thread. */
+TANDEM_API void tandem_recorder_attribute(tandem_zone zone, enum attribute_type type,
+                                          struct bytes payload);
+
+/* Writes a note. Notes are few, and take a lock. */
+TANDEM_API void tandem_recorder_note(enum note_type type, const uint64_t *fields, size_t count,
+                                     struct bytes blob);
+
+/* Counts misuse or loss for `tandem info`. `what` is one of a fixed set of phrases. */
+TANDEM_API void tandem_recorder_problem(uint32_t site, const char *what, uint64_t count);
+
+/* Fills `frames` with up to `depth` return addresses, starting at the address `caller`, and notes
+ * the modules that they lie in. Returns how many. Loads libunwind at first use. */
+TANDEM_API size_t tandem_recorder_callstack(uint64_t frames[TANDEM_CALLSTACK_MAX], int depth,
+                                            const void *caller);
+
+/* Starts a joinable thread with all signals blocked. Returns 0 or an errno value. Allocates. */
+TANDEM_API int tandem_recorder_start_thread(pthread_t *thread, const char *name,
+                                            void *(*run)(void *), void *argument);
+
+/* Prints one line on stderr, after "tandem: ". */
+TANDEM_API __attribute__((format(printf, 1, 2))) void tandem_recorder_say(const char *format, ...);
+
+#endif

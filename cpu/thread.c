@@ -1,0 +1,164 @@
+#include "cpu/thread.h"
+
+#include <errno.h>
+
+#include "cpu/drain.h"
+#include "cpu/os.h"
+#include "cpu/recorder.h"
+#include "cpu/session.h"
+
+__thread struct tandem_v1_cursor *tandem_v1_thread __attribute__((tls_model("initial-exec")));
+
+/* There is no destructor. Setting one may allocate, and zones may come from later destructors
+ * anyway, so the drain frees a stream when it finds that the thread has gone. */
+static __thread struct thread {
+    struct stream main, second;
+    struct tandem_v1_cursor *muted_cursor;
+    volatile bool main_claimed; /* from when the main stream starts to be opened */
+    volatile bool second_busy;
+    volatile uint8_t muted;
+    bool forked;
+} self __attribute__((tls_model("initial-exec")));
+
+enum pool_need thread_need(const struct stream *stream, enum record_role role)
+{
+    if (!drain_is_running())
+        return POOL_ESSENTIAL;
+    bool reentrant = stream == &self.second;
+    if (!session.drop_when_full && !reentrant)
+        return POOL_WAIT;
+    if (role == ROLE_END)
+        return POOL_ESSENTIAL;
+    return role == ROLE_BEGIN && !reentrant ? POOL_REFUSE : POOL_OVERDRAW;
+}
+
+static bool add_name(struct stream *stream, struct bytes name)
+{
+    uint64_t fields[] = {[THREAD_STREAM] = stream->id,
+                         [THREAD_TID] = stream->slot->tid,
+                         [THREAD_FLAGS] = stream->slot->flags};
+    struct record record = {RECORD_NOTE, NOTE_THREAD, 0, THREAD_FIELDS, fields, name};
+    return stream_add(stream, &record, thread_need(stream, ROLE_DETAIL));
+}
+
+static bool open_stream(struct stream *stream, enum record_role role)
+{
+    /* An end here is a forked child leaving its parent's zone, which is no reason to record. */
+    if (role == ROLE_END && self.forked)
+        return false;
+    int saved_errno = errno;
+    if (session_start()) {
+        uint32_t flags = stream == &self.second ? STREAM_REENTRANT : 0;
+        flags |= self.forked ? STREAM_FORKED : 0;
+        char name[16];
+        os_thread_name(name);
+        if (stream_open(stream, os_thread_id(), flags, thread_need(stream, ROLE_DETAIL)))
+            add_name(stream, bytes_of_text(name));
+        else
+            session_count_lost();
+    }
+    errno = saved_errno;
+    return stream->slot;
+}
+
+static void set_cursor(struct tandem_v1_cursor *cursor)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    __atomic_store_n(&tandem_v1_thread, cursor, __ATOMIC_RELAXED);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static struct stream *acquire_slow(enum record_role role)
+{
+    if (self.muted)
+        return NULL;
+    if (!self.main_claimed) {
+        self.main_claimed = true;
+        set_cursor(NULL); /* a signal handler may have opened it just before the claim */
+        if (self.main.slot || open_stream(&self.main, role))
+            return &self.main;
+        self.main_claimed = false;
+        return NULL;
+    }
+    if (self.second_busy) {
+        if (role != ROLE_END)
+            session_count_lost();
+        return NULL;
+    }
+    self.second_busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (self.second.slot || open_stream(&self.second, role))
+        return &self.second;
+    self.second_busy = false;
+    return NULL;
+}
+
+struct stream *thread_acquire(enum record_role role)
+{
+    if (TANDEM_UNLIKELY(!__atomic_load_n(&tandem_v1_thread, __ATOMIC_RELAXED)))
+        return acquire_slow(role);
+    set_cursor(NULL);
+    return &self.main;
+}
+
+void thread_release(struct stream *stream)
+{
+    if (stream == &self.main) {
+        set_cursor(&stream->slot->cursor);
+        return;
+    }
+    atomic_signal_fence(memory_order_seq_cst);
+    self.second_busy = false;
+}
+
+bool thread_add(const struct record *record, enum record_role role)
+{
+    struct stream *stream = thread_acquire(role);
+    if (!stream)
+        return false;
+    bool added = stream_add(stream, record, thread_need(stream, role));
+    if (!added)
+        stream_count_drop(stream, false);
+    thread_release(stream);
+    return added;
+}
+
+void thread_mute(void)
+{
+    if (self.muted++)
+        return;
+    self.muted_cursor = tandem_v1_thread;
+    set_cursor(NULL);
+}
+
+void thread_unmute(void)
+{
+    if (self.muted == 1)
+        set_cursor(self.muted_cursor);
+    self.muted--;
+}
+
+void thread_after_fork(void)
+{
+    set_cursor(NULL);
+    self = (struct thread){.forked = true};
+}
+
+void tandem_thread_set_name(const char *name)
+{
+    struct stream *stream = name && session_wanted() ? thread_acquire(ROLE_DETAIL) : NULL;
+    if (!stream)
+        return;
+    if (!add_name(stream, bytes_of(name, strnlen(name, TANDEM_TEXT_MAX))))
+        stream_count_drop(stream, false);
+    thread_release(stream);
+}
+
+uint32_t tandem_recorder_stream(void)
+{
+    struct stream *stream = session_wanted() ? thread_acquire(ROLE_DETAIL) : NULL;
+    if (!stream)
+        return 0;
+    thread_release(stream);
+    return stream->id;
+}

@@ -1,0 +1,27 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+add_library(test-support STATIC support/run.c support/zones.c)
+target_link_libraries(test-support PUBLIC tandem-trace PkgConfig::CMOCKA)
+target_compile_definitions(test-support PUBLIC
+    TANDEM_COMMAND="${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}/tandem"
+    TEST_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+
+# tandem_test_program(NAME SOURCES... [LIBRARIES...]): a program for tests to record.
+function(tandem_test_program name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+    add_executable(${name} ${arg_SOURCES})
+    target_link_libraries(${name} PRIVATE Threads::Threads ${arg_LIBRARIES})
+endfunction()
+
+# tandem_test(NAME SOURCES... [LIBRARIES...] [LABELS...]): a cmocka test. Exit status 77 skips.
+function(tandem_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;LABELS")
+    add_executable(test-${name} ${arg_SOURCES})
+    target_link_libraries(test-${name} PRIVATE test-support ${arg_LIBRARIES})
+    add_test(NAME ${name} COMMAND test-${name})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS "${arg_LABELS}")
+endfunction()
+

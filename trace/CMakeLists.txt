@@ -1,0 +1,22 @@
+pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET GLOBAL liblz4)
+pkg_check_modules(XXHASH REQUIRED libxxhash)
+
+# What the recorder and the reader share. Each brings its own heap_resize().
+add_library(tandem-format OBJECT
+    format/bytes.c
+    format/checksum.c
+    format/column.c
+    format/dictionary.c
+    format/encoder.c
+    format/spool.c
+    format/unit.c
+    format/writer.c)
+target_include_directories(tandem-format SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
+target_link_libraries(tandem-format PUBLIC PkgConfig::LZ4)
+
+if(TANDEM_TOOL)
+    add_library(tandem-trace STATIC
+        array.c
+    )
+    target_link_libraries(tandem-trace PRIVATE tandem-format PUBLIC Threads::Threads m)
+endif()

@@ -1,0 +1,290 @@
+/* The numbers and layouts of the trace file. docs/format.md is the specification. */
+#ifndef TANDEM_FORMAT_FORMAT_H
+#define TANDEM_FORMAT_FORMAT_H
+
+#include <stdint.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
+
+#define FORMAT_VERSION 1
+#define BLOCK_MAGIC "\x89TANDEM\n"
+#define TRAILER_MAGIC "\x89TNDIDX\n"
+#define MAGIC_SIZE 8
+
+/* The folder beside a trace in which `tandem record` gathers one file per process. */
+#define PARTS_SUFFIX ".parts"
+
+enum {
+    FORMAT_SECTION_MAX = 64 << 20, /* a head, a body or an unpacked chunk */
+    FORMAT_FIELDS_MAX = 15,
+    FORMAT_SITES_MAX = 1 << 28,
+    CHUNK_EDGES_MAX = 8448,
+    SUMMARY_DEPTHS = 64
+};
+
+enum block_kind {
+    BLOCK_DATA = 1, /* head: notes; body: chunks */
+    BLOCK_INDEX = 2 /* head: the heads of the blocks it covers; body: an index_trailer */
+};
+
+struct block_header {
+    char magic[MAGIC_SIZE];
+    uint64_t checksum; /* XXH3 of the rest of this header and the packed head */
+    uint64_t instance;
+    uint64_t sequence;
+    uint16_t version;
+    uint16_t kind;
+    uint32_t head_packed;
+    uint32_t head_size;
+    uint32_t body_size;
+};
+_Static_assert(sizeof(struct block_header) == 48, "part of the file format");
+
+struct index_trailer {
+    char magic[MAGIC_SIZE];
+    uint64_t block_size; /* of the index block that this ends */
+};
+_Static_assert(sizeof(struct index_trailer) == 16, "part of the file format");
+
+/* Notes are what a reader needs before it reads any chunk. Each has a type, numbered fields and
+ * a blob; a field that is not there is 0. Texts in a blob are separated by NULs. */
+enum note_type {
+    NOTE_PROCESS = 1,      /* blob: host, boot id, spool path, command line */
+    NOTE_CLOCK = 2,        /* a reading of the OS clock between two of the counter */
+    NOTE_SITE = 3,         /* blob: name, function, file */
+    NOTE_THREAD = 4,       /* blob: name. The last one for a stream counts */
+    NOTE_CHUNK = 5,        /* blob: summary rows */
+    NOTE_PROBLEM = 6,      /* blob: what went wrong */
+    NOTE_STALL = 7,        /* a thread waited for the drain, or dropped what it had */
+    NOTE_DROPPED = 8,      /* running totals for a stream */
+    NOTE_MODULE = 9,       /* blob: build id in hex, path */
+    NOTE_END = 10,         /* the process's last note */
+    NOTE_BLOCK = 11,       /* in an index; blob: the head of a block that it covers */
+    NOTE_GPU_CONTEXT = 12, /* blob: device, method */
+    NOTE_GPU_NAME = 13,    /* blob: name */
+    NOTE_GPU_SAMPLE = 14
+};
+
+enum {
+    PROCESS_PID,
+    PROCESS_PARENT_PID,
+    PROCESS_COUNTER, /* enum counter_kind */
+    PROCESS_START_TICKS,
+    PROCESS_WALL_MINUS_RAW_NS,
+    PROCESS_NAMESPACE_OFFSET_NS,
+    PROCESS_FIELDS
+};
+enum counter_kind {
+    COUNTER_RAW_NS = 0,
+    COUNTER_CYCLES = 1
+};
+
+enum {
+    CLOCK_BEFORE_TICKS,
+    CLOCK_WIDTH_TICKS,
+    CLOCK_RAW_NS,
+    CLOCK_FIELDS
+};
+
+enum {
+    SITE_ID,
+    SITE_LINE,
+    SITE_COLOR,
+    SITE_FIELDS
+};
+
+enum {
+    THREAD_STREAM,
+    THREAD_TID,
+    THREAD_FLAGS,
+    THREAD_FIELDS
+};
+enum stream_flags {
+    STREAM_REENTRANT = 1, /* a thread's second stream */
+    STREAM_FORKED = 2     /* began in a forked child, inside zones that its parent recorded */
+};
+
+enum {
+    CHUNK_STREAM,
+    CHUNK_POSITION, /* words of the stream written out so far, this chunk's included */
+    CHUNK_PACKED_SIZE,
+    CHUNK_SIZE,
+    CHUNK_CHECKSUM,
+    CHUNK_FIRST_TICKS,
+    CHUNK_SPAN_TICKS,
+    CHUNK_FLOOR,       /* the least depth reached: zones open below it pass through */
+    CHUNK_KEPT,        /* the depth from which the chunk lists the zones that it leaves open */
+    CHUNK_DEPTH,       /* zones open at the end */
+    CHUNK_ZONES,       /* zones that end here */
+    CHUNK_EVENT_TYPES, /* a bit per event_type present */
+    CHUNK_SPANS_BEGUN,
+    CHUNK_EVENTS_FIRST_TICKS,
+    CHUNK_EVENTS_SPAN_TICKS,
+    CHUNK_FIELDS
+};
+
+/* A chunk's body starts with these varints. */
+enum {
+    BODY_UNIT_TICKS,
+    BODY_BEGINS,
+    BODY_EVENTS,
+    BODY_CARRIED,          /* zones that began in an earlier chunk and end here */
+    BODY_KEPT_CHILD_TICKS, /* child time so far of the open zone just below CHUNK_KEPT */
+    BODY_HAS_ATTRIBUTES,
+    BODY_STRINGS,
+    BODY_FIELDS
+};
+
+/* A summary row is these varints, about the zones of one depth that end in the chunk. */
+enum {
+    ROW_DEPTH,
+    ROW_COUNT,
+    ROW_BUSY_TICKS,
+    ROW_LONGEST_TICKS,
+    ROW_LONGEST_END_TICKS, /* after CHUNK_FIRST_TICKS */
+    ROW_LONGEST_SITE,
+    ROW_FIELDS
+};
+
+enum {
+    PROBLEM_SITE,
+    PROBLEM_COUNT,
+    PROBLEM_FIELDS
+};
+
+enum {
+    STALL_STREAM,
+    STALL_BEGIN_TICKS,
+    STALL_SPAN_TICKS,
+    STALL_DROPPED, /* 1 if the thread dropped records, 0 if it waited */
+    STALL_FIELDS
+};
+
+enum {
+    DROPPED_STREAM,
+    DROPPED_ZONES,
+    DROPPED_OTHERS,
+    DROPPED_FIELDS
+};
+
+enum {
+    MODULE_SEEN_TICKS,
+    MODULE_BIAS,
+    MODULE_START,
+    MODULE_SIZE,
+    MODULE_FIELDS
+};
+
+enum {
+    END_TICKS,
+    END_RECOVERED, /* 1 if the process died and its spool was folded in */
+    END_FIELDS
+};
+
+enum {
+    COVERED_SEQUENCE,
+    COVERED_BLOCK_SIZE,
+    COVERED_BODY_SIZE,
+    COVERED_FIELDS
+};
+
+enum {
+    CONTEXT_ID,    /* unique within the process, counted from 1 */
+    CONTEXT_CLOCK, /* the context whose samples serve this one; its own id if it shares none */
+    CONTEXT_PERIOD_BITS, /* nanoseconds per tick, as the bits of an IEEE 754 double */
+    CONTEXT_VALID_BITS,
+    CONTEXT_TYPE,
+    CONTEXT_FLAGS,
+    CONTEXT_FIELDS
+};
+enum context_flags {
+    CONTEXT_PREMAPPED = 2
+};
+
+enum {
+    SAMPLE_CONTEXT,
+    SAMPLE_DEVICE_TICKS,
+    SAMPLE_AFTER_TICKS,
+    SAMPLE_WIDTH_TICKS,
+    SAMPLE_FLAGS,
+    SAMPLE_FIELDS
+};
+enum sample_flags {
+    SAMPLE_ONE_SIDED = 1, /* read at an unknown time before SAMPLE_AFTER_TICKS */
+    SAMPLE_RESTART = 2    /* the first of a new segment */
+};
+
+/* Events lie in chunks, beside the zones. Each has a type, a site, numbered fields and
+ * attributes. Field 0 is the host time at which it happened.
+ *
+ * A span is an interval that is not part of a thread's nesting: an asynchronous zone (context 0)
+ * or GPU work. Its end repeats what its begin said, so a begin matters only if no end follows. */
+enum event_type {
+    EVENT_SPAN_BEGIN = 1,
+    EVENT_SPAN_END = 2,
+    EVENT_GPU_DEPENDENCY = 3,
+    EVENT_GPU_HOST_WAIT = 4,
+    EVENT_TYPES_MAX = 64
+};
+
+enum {
+    SPAN_TICKS, /* begin: when the submit began. End: when the end was seen */
+    SPAN_ID,    /* unique within the process, from 1, with few gaps */
+    SPAN_CONTEXT,
+    SPAN_DEPTH,
+    SPAN_BEGIN_FIELDS,
+    SPAN_STREAM = SPAN_BEGIN_FIELDS, /* the thread that began it */
+    SPAN_BEGIN_TICKS,
+    SPAN_ASYNC_END_FIELDS,
+    SPAN_SUBMIT_WIDTH_TICKS = SPAN_ASYNC_END_FIELDS,
+    SPAN_WORK,    /* enum gpu_work */
+    SPAN_OUTCOME, /* enum gpu_outcome */
+    SPAN_DEVICE_START,
+    SPAN_DEVICE_LENGTH, /* end minus start, modulo 2^64 */
+    SPAN_DEVICE_QUEUED, /* a device time that lies inside the submit call, or 0 */
+    SPAN_DEVICE_CHILD,  /* how much of it the spans directly inside it cover */
+    SPAN_GPU_END_FIELDS
+};
+
+enum gpu_work {
+    GPU_WORK_ZONE = 0, /* a range that the user or a tool put around commands */
+    GPU_WORK_KERNEL = 1,
+    GPU_WORK_COPY = 2,
+    GPU_WORK_FILL = 3,
+    GPU_WORK_DRAW = 4,
+    GPU_WORK_WAIT = 5, /* markers, barriers and other commands that occupy no engine */
+    GPU_WORK_KINDS
+};
+
+enum gpu_outcome {
+    GPU_TIMED = 0,
+    GPU_UNTIMED = 1 /* it failed, or has no stamps: a problem note says which */
+};
+
+enum {
+    DEPENDENCY_TICKS,
+    DEPENDENCY_SPAN,    /* this work... */
+    DEPENDENCY_ON_SPAN, /* ...could not start before that work ended */
+    DEPENDENCY_FIELDS
+};
+
+enum {
+    HOST_WAIT_END_TICKS,
+    HOST_WAIT_BEGIN_TICKS,
+    HOST_WAIT_CONTEXT, /* the queue that this thread waited for, or 0 for several */
+    HOST_WAIT_SPAN,    /* the work that it waited for, or 0 for all that was submitted */
+    HOST_WAIT_FIELDS
+};
+
+/* Attributes describe one zone or event: a sequence of type, length and bytes. */
+enum attribute_type {
+    ATTRIBUTE_NAME = 1,
+    ATTRIBUTE_TEXT = 2,
+    ATTRIBUTE_COLOR = 3,     /* varint */
+    ATTRIBUTE_VALUE = 4,     /* varint */
+    ATTRIBUTE_CALLSTACK = 5, /* 64-bit addresses, innermost first */
+    ATTRIBUTE_NUMBER = 6,    /* a key, NUL, then a varint */
+    ATTRIBUTE_STRING = 7     /* a key, NUL, then text */
+};
+
+#endif

@@ -1,0 +1,126 @@
+/* An open trace: its processes and tracks, and what went wrong. Opening reads the index and the
+ * GPU records; zones are read on demand, through trace/query.h.
+ *
+ * Times are nanoseconds on the first host's CLOCK_MONOTONIC_RAW. Texts are the program's bytes:
+ * they may hold anything, and need not be UTF-8. Once open, a trace may be read by many threads. */
+#ifndef TANDEM_TRACE_TRACE_H
+#define TANDEM_TRACE_TRACE_H
+
+#include <stdatomic.h>
+
+#include "trace/array.h"
+#include "trace/format/note.h"
+
+struct trace_site {
+    char *name, *function, *file;
+    uint32_t line, color;
+};
+
+struct trace_module {
+    char *path, *build_id;
+    uint64_t bias, start, size;
+    int64_t seen_ns; /* an address belongs to the last module seen there before its zone ended */
+};
+
+struct trace_problem {
+    char *text;
+    uint32_t site; /* 0: no particular place */
+    uint64_t count;
+};
+
+/* A time during which the recorder made a thread wait, or dropped its records. */
+struct trace_stall {
+    int64_t start_ns, end_ns;
+    bool dropped;
+};
+
+enum trace_ending {
+    ENDING_MISSING, /* the trace stops short: the file was cut, or the spool is not here */
+    ENDING_RUNNING,
+    ENDING_EXITED,
+    ENDING_RECOVERED /* it died or called exec, and its spool was folded in */
+};
+
+struct trace_process {
+    uint32_t index; /* in trace.processes */
+    uint32_t pid, parent_pid;
+    char *host;
+    char *command; /* the arguments, joined by spaces */
+    char *name;    /* the program's file name */
+    enum trace_ending ending;
+    int64_t start_ns, end_ns;
+    uint64_t dropped_zones, dropped_others;
+    ARRAY(struct trace_site) sites; /* by id; use trace_site() */
+    ARRAY(struct trace_module) modules;
+    ARRAY(struct trace_problem) problems;
+    struct process_index *contents; /* private to trace/ */
+};
+
+enum trace_track_kind {
+    TRACK_THREAD,
+    TRACK_ASYNC, /* a process's asynchronous zones */
+    TRACK_GPU    /* one queue */
+};
+
+/* How well a GPU's clock is known. */
+struct trace_gpu_clock {
+    uint64_t samples;
+    uint32_t segments;      /* more than 1: the clock stepped, or was synchronised afresh */
+    double drift_ppm;       /* of the device's clock against its nominal period */
+    double drift_limit_ppm; /* the error bounds hold while the rate stays this near that */
+    bool samples_rejected;  /* the driver's calibration contradicted causality */
+};
+
+struct trace_track {
+    uint32_t index; /* in trace.tracks */
+    enum trace_track_kind kind;
+    struct trace_process *process;
+    char *name;
+    uint64_t zones;      /* finished */
+    uint64_t unfinished; /* open, or submitted and not completed, when the trace ends */
+    uint32_t rows;       /* one more than the greatest trace_zone.row */
+    int64_t first_ns, last_ns;
+
+    /* TRACK_THREAD */
+    uint32_t tid;
+    ARRAY(struct trace_stall) stalls; /* in time order */
+
+    /* TRACK_GPU */
+    const char *api; /* "OpenCL", "CUDA" and so on */
+    char *device, *method;
+    struct trace_gpu_clock clock;
+    uint64_t untimed; /* work that failed or had no usable stamps; it is in no batch */
+    int64_t error_mean_ns, error_max_ns;
+
+    struct track_index *contents; /* private to trace/ */
+};
+
+struct trace {
+    ARRAY(struct trace_process *) processes; /* in order of start */
+    /* By process: threads in order of their first record, asynchronous zones, then GPU queues.
+     * Threads that did nothing, and Tandem's own, are left out. */
+    ARRAY(struct trace_track *) tracks;
+    int64_t start_ns, end_ns;
+    uint64_t file_bytes;
+    ARRAY(char *) notices; /* what the user should be told: damage found, spools folded in */
+    /* Chunks that failed their checksum when read, and the zones in them. Each counts once. */
+    _Atomic uint64_t damaged_chunks, damaged_zones;
+    struct trace_index *contents; /* private to trace/ */
+};
+
+enum trace_open_flags {
+    TRACE_SUMMARIES = 1 /* keep what trace_piece_summary() needs */
+};
+
+/* Opens the files as one timeline, after folding in what dead processes left beside them.
+ * On failure returns NULL and sets `*error` to a message that the caller frees. */
+struct trace *trace_open(const char *const *paths, size_t count, unsigned flags, char **error);
+void trace_close(struct trace *trace);
+
+/* Never NULL: a site whose definition was lost is named "(unknown)". */
+const struct trace_site *trace_site(const struct trace_process *process, uint32_t id);
+
+/* Checks every chunk's checksum, and counts the failures in the trace. */
+void trace_verify(struct trace *trace);
+
+#endif
