@@ -1,0 +1,26 @@
+find_package(OpenCL QUIET)
+find_path(TANDEM_CL_LAYER_HEADER CL/cl_layer.h HINTS ${OpenCL_INCLUDE_DIRS})
+if(NOT OpenCL_FOUND OR NOT TANDEM_CL_LAYER_HEADER)
+    tandem_module(OpenCL FALSE "the OpenCL 3.0 headers and a loader (Debian: ocl-icd-opencl-dev)")
+    return()
+endif()
+tandem_module(OpenCL TRUE "")
+
+add_compile_definitions(CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_1_APIS
+                        CL_USE_DEPRECATED_OPENCL_1_2_APIS)
+
+tandem_library(tandem-opencl NAME opencl
+    DESCRIPTION "Tandem's GPU zones for OpenCL"
+    HEADERS opencl.h
+    PC_REQUIRES tandem OpenCL
+    SOURCES
+        clock.c
+        context.c
+        log.c
+        queue.c
+        result.c
+        spans.c
+        zone.c
+        $<TARGET_OBJECTS:tandem-gpu-table>)
+target_link_libraries(tandem-opencl PUBLIC tandem OpenCL::OpenCL PRIVATE Threads::Threads)
+tandem_package_needs(OpenCL)
