@@ -31,7 +31,6 @@ uint32_t os_thread_id(void);
 bool os_thread_exists(uint32_t pid, uint32_t tid);
 void os_thread_name(char name[16]);
 void os_thread_set_name(const char *name);
-unsigned os_cpu_count(void);
 
 /* Whether the main thread has exited and only `ours` other threads are left. */
 bool os_only_threads_left(unsigned ours);

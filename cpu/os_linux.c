@@ -1,10 +1,8 @@
 #include "cpu/os.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/magic.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
@@ -14,6 +12,7 @@
 #include <unistd.h>
 
 #include "trace/format/checksum.h"
+#include "trace/format/host.h"
 
 void os_lock(struct os_lock *lock)
 {
@@ -64,32 +63,13 @@ void os_thread_set_name(const char *name)
     prctl(PR_SET_NAME, name);
 }
 
-unsigned os_cpu_count(void)
-{
-    cpu_set_t cpus;
-    /* This fails where there are more processors than the set holds. */
-    return sched_getaffinity(0, sizeof cpus, &cpus) ? CPU_SETSIZE : (unsigned)CPU_COUNT(&cpus);
-}
-
-/* Reads the start of a file and ends it with a NUL. Returns its length, 0 if it is unreadable. */
-static size_t read_text(const char *path, char *text, size_t size)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
-    if (fd >= 0)
-        close(fd);
-    length = MAX(length, 0);
-    text[length] = '\0';
-    return (size_t)length;
-}
-
 bool os_only_threads_left(unsigned ours)
 {
     enum {
         STATE_TO_THREADS = 17 /* fields 3 and 20 in proc_pid_stat(5) */
     };
     char text[1024];
-    read_text("/proc/self/stat", text, sizeof text);
+    host_read_text("/proc/self/stat", text, sizeof text);
     const char *field = strrchr(text, ')');
     if (!field || strncmp(field, ") Z", 3) != 0)
         return false;
@@ -101,8 +81,8 @@ bool os_only_threads_left(unsigned ours)
 enum counter_kind os_best_counter(void)
 {
     char source[32];
-    read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
-              sizeof source);
+    host_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
+                   sizeof source);
     bool trusted = !strcmp(source, "tsc\n") || !strcmp(source, "arch_sys_counter\n");
     return trusted ? COUNTER_CYCLES : COUNTER_RAW_NS;
 }
@@ -140,35 +120,21 @@ bool os_folder_is_local(const char *folder, uint64_t bytes)
     return false;
 }
 
-/* How far this time namespace's monotonic clocks are ahead of the host's. */
-static int64_t namespace_offset_ns(void)
-{
-    char text[128], *rest;
-    read_text("/proc/self/timens_offsets", text, sizeof text);
-    if (strncmp(text, "monotonic", 9) != 0)
-        return 0;
-    int64_t seconds = strtoll(text + 9, &rest, 10);
-    return seconds * NS_PER_S + strtoll(rest, NULL, 10);
-}
-
 void os_describe_process(struct buffer *head, enum counter_kind counter, const char *spool_path)
 {
     enum {
-        BOOT_ID_SIZE = 40,
         COMMAND_SIZE = 4096
     };
     struct utsname system = {0};
     uname(&system);
     struct buffer texts = {0};
     buffer_append(&texts, system.nodename, strlen(system.nodename) + 1);
-    char boot_id[BOOT_ID_SIZE];
-    read_text("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
-    boot_id[strcspn(boot_id, "\n")] = '\0';
-    buffer_append(&texts, boot_id, strlen(boot_id) + 1);
+    struct boot_id boot = host_boot_id();
+    buffer_append(&texts, boot.text, strlen(boot.text) + 1);
     buffer_append(&texts, spool_path, strlen(spool_path) + 1);
     uint8_t *command = buffer_reserve(&texts, COMMAND_SIZE);
     if (command)
-        texts.size += read_text("/proc/self/cmdline", (char *)command, COMMAND_SIZE);
+        texts.size += host_read_text("/proc/self/cmdline", (char *)command, COMMAND_SIZE);
 
     uint64_t fields[] = {[PROCESS_PID] = (uint64_t)getpid(),
                          [PROCESS_PARENT_PID] = (uint64_t)getppid(),
@@ -176,7 +142,7 @@ void os_describe_process(struct buffer *head, enum counter_kind counter, const c
                          [PROCESS_START_TICKS] = counter_read(counter),
                          [PROCESS_WALL_MINUS_RAW_NS] =
                              clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_MONOTONIC_RAW),
-                         [PROCESS_NAMESPACE_OFFSET_NS] = (uint64_t)namespace_offset_ns()};
+                         [PROCESS_NAMESPACE_OFFSET_NS] = (uint64_t)host_namespace_offset_ns()};
     note_append(head, NOTE_PROCESS, fields, PROCESS_FIELDS, buffer_bytes(&texts));
     buffer_free(&texts);
 }

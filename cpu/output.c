@@ -9,12 +9,12 @@
 #include <unistd.h>
 
 #include "cpu/recorder.h"
+#include "trace/format/host.h"
 #include "trace/format/spool.h"
 
 enum {
     OPEN_FLAGS = O_WRONLY | O_APPEND | O_CLOEXEC,
-    HIGH_DESCRIPTOR = 900,
-    FREE_NAME_TRIES = 1000
+    HIGH_DESCRIPTOR = 900
 };
 
 static char wanted[SPOOL_PATH_MAX]; /* absolute, so that a child finds it after a chdir */
@@ -54,46 +54,27 @@ static int keep(int fd)
     return descriptor;
 }
 
-/* Attempt 0 is the name asked for. After that, run.tandem becomes run.PID.tandem, then
- * run.PID-2.tandem and so on. Returns false if the name is too long. */
-static bool choose_name(uint64_t instance, int attempt)
-{
-    char extra[32] = "";
-    const char *dot = strrchr(wanted, '.');
-    if (wanted_is_folder || !dot || dot <= strrchr(wanted, '/') + 1)
-        dot = wanted + strlen(wanted);
-    if (wanted_is_folder)
-        snprintf(extra, sizeof extra, "/%016lx.tandem", instance);
-    else if (attempt)
-        snprintf(extra, sizeof extra, attempt == 1 ? ".%d" : ".%d-%d", getpid(), attempt);
-    return (size_t)snprintf(path, sizeof path, "%.*s%s%s", (int)(dot - wanted), wanted, extra,
-                            dot) < sizeof path;
-}
-
 bool output_create(uint64_t instance)
 {
+    char part[sizeof wanted + 32];
+    const char *name = wanted;
     if (wanted_is_folder) {
         mkdir(wanted, 0777); /* `record` removes it, but may have left this process running */
+        snprintf(part, sizeof part, "%s/%016lx.tandem", wanted, instance);
+        name = part;
     } else if (!stat(wanted, &identity) && !S_ISREG(identity.st_mode)) {
         tandem_recorder_say("not recording: %s is not a regular file", wanted);
         return false;
     }
-    for (int attempt = 0; attempt < FREE_NAME_TRIES; attempt++) {
-        errno = ENAMETOOLONG;
-        int fd =
-            choose_name(instance, attempt) ? open(path, OPEN_FLAGS | O_CREAT | O_EXCL, 0666) : -1;
-        if (fd >= 0) {
-            if (attempt)
-                tandem_recorder_say("%s exists, so process %d records to %s", wanted, getpid(),
-                                    path);
-            fstat(keep(fd), &identity);
-            return true;
-        }
-        if (errno != EEXIST)
-            break;
+    int fd = host_create_free_file(name, path, sizeof path);
+    if (fd < 0) {
+        tandem_recorder_say("not recording: cannot create %s: %s", path, strerror(errno));
+        return false;
     }
-    tandem_recorder_say("not recording: cannot create %s: %s", path, strerror(errno));
-    return false;
+    if (strcmp(name, path) != 0)
+        tandem_recorder_say("%s exists, so process %d records to %s", name, getpid(), path);
+    fstat(keep(fd), &identity);
+    return true;
 }
 
 const char *output_path(void)

@@ -13,6 +13,7 @@
 #include "cpu/recorder.h"
 #include "cpu/sink.h"
 #include "cpu/thread.h"
+#include "trace/format/host.h"
 
 /* Set from the start, so that a zone that runs before our constructor takes the slow path and
  * starts the recording. */
@@ -36,7 +37,7 @@ static bool configure(void)
     session.counter = clock && !strcmp(clock, "os") ? COUNTER_RAW_NS : os_best_counter();
     /* One drain thread keeps up with about three producers that do nothing else. */
     const char *threads = secure_getenv("TANDEM_DRAIN_THREADS");
-    session.drain_threads = threads ? (unsigned)strtoul(threads, NULL, 10) : os_cpu_count() / 3;
+    session.drain_threads = threads ? (unsigned)strtoul(threads, NULL, 10) : host_cpu_count() / 3;
     configured = true;
     return true;
 }

@@ -1,1 +1,29 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.13)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 
+add_library(tandem-text STATIC text.c)
+target_link_libraries(tandem-text PUBLIC tandem-trace PkgConfig::JANSSON PRIVATE PkgConfig::UTF8PROC)
+
+add_library(tandem-analysis STATIC analysis/histogram.c analysis/stats.c)
+target_link_libraries(tandem-analysis PUBLIC tandem-trace)
+
+add_executable(tandem-command
+    cli/attach.c
+    cli/child.c
+    cli/cli.c
+    cli/export.c
+    cli/info.c
+    cli/main.c
+    cli/output_file.c
+    cli/record.c
+    cli/stats.c
+    cli/table.c
+    export/csv.c)
+set_target_properties(tandem-command PROPERTIES OUTPUT_NAME tandem EXPORT_NAME command)
+target_link_libraries(tandem-command PRIVATE tandem-analysis tandem-text)
+
+file(RELATIVE_PATH bin_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR})
+target_compile_definitions(tandem-command PRIVATE TANDEM_VERSION="${PROJECT_VERSION}"
+                           BIN_TO_LIBRARIES="${bin_to_libraries}" BIN_TO_DATA="${bin_to_data}")
+install(TARGETS tandem-command EXPORT Tandem)

@@ -8,6 +8,7 @@ add_library(tandem-format OBJECT
     format/column.c
     format/dictionary.c
     format/encoder.c
+    format/host.c
     format/spool.c
     format/unit.c
     format/writer.c)
@@ -17,6 +18,21 @@ target_link_libraries(tandem-format PUBLIC PkgConfig::LZ4)
 if(TANDEM_TOOL)
     add_library(tandem-trace STATIC
         array.c
+        blocks.c
+        chunk.c
+        close.c
+        envelope.c
+        gpu_fit.c
+        host_clock.c
+        load.c
+        parts.c
+        piece.c
+        recover.c
+        scan.c
+        span_index.c
+        spans.c
+        trace.c
+        zones.c
     )
     target_link_libraries(tandem-trace PRIVATE tandem-format PUBLIC Threads::Threads m)
 endif()

@@ -18,6 +18,12 @@ void *allocate(size_t count, size_t size)
     return checked(calloc(MAX(count, 1), size));
 }
 
+void free_each(void *const *memory, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(memory[i]);
+}
+
 void *heap_resize(void *memory, size_t old_size, size_t new_size)
 {
     (void)old_size;

@@ -9,6 +9,10 @@
 /* Zeroed. */
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 
+void free_each(void *const *memory, size_t count);
+#define FREE_ALL(...) \
+    free_each((void *const[]){__VA_ARGS__}, COUNT_OF(((void *const[]){__VA_ARGS__})))
+
 /* NUL-terminated copies. */
 __attribute__((returns_nonnull)) char *text_copy(struct bytes text);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *text_format(const char *format, ...);

@@ -63,6 +63,7 @@ struct trace_visitor {
 };
 
 /* How many workers this machine rewards. */
+#define TRACE_WORKERS_MAX 16
 unsigned trace_scan_workers(void);
 
 /* Visits every zone in the window once. False if the visitor stopped it. */

@@ -117,6 +117,9 @@ enum trace_open_flags {
 struct trace *trace_open(const char *const *paths, size_t count, unsigned flags, char **error);
 void trace_close(struct trace *trace);
 
+/* Only folds in the spools of the file's dead processes. */
+void trace_recover(const char *path);
+
 /* Never NULL: a site whose definition was lost is named "(unknown)". */
 const struct trace_site *trace_site(const struct trace_process *process, uint32_t id);
 

@@ -37,7 +37,7 @@ struct encoder {
     struct time_unit unit;
     uint32_t units; /* of the last edge, since unit.origin */
     uint32_t begins, ends, ends_at_last_begin;
-    uint32_t floor, kept;
+    uint32_t floor, kept, peak;
     bool has_attributes; /* end_attributes is in use */
     uint64_t note[CHUNK_FIELDS], body[BODY_FIELDS];
     uint64_t events_last_ticks;
@@ -92,7 +92,7 @@ static struct open_zone *stack_of(const struct stream_state *state)
 /* How deep the stack can get without growing. */
 static uint32_t stack_room(const struct stream_state *state)
 {
-    return (uint32_t)(state->stack.capacity / sizeof(struct open_zone)) - 1;
+    return (uint32_t)(state->stack.capacity / sizeof(struct open_zone) - 1);
 }
 
 static bool stack_make_room(struct stream_state *state)
@@ -215,7 +215,7 @@ static const uint64_t *take_edges(struct encoder *encoder, const uint64_t *word,
 {
     struct stream_state *state = encoder->state;
     struct open_zone *stack = stack_of(state), *top = stack + state->depth;
-    const struct open_zone *floor = stack + encoder->floor, *roof = stack + stack_room(state);
+    const struct open_zone *floor = stack + encoder->floor, *roof = stack + encoder->peak;
     const struct time_unit unit = encoder->unit;
     const uint32_t attributes = (uint32_t)state->attributes.size;
     uint32_t begins = encoder->begins, ends = encoder->ends, last = encoder->units;
@@ -261,6 +261,17 @@ static const uint64_t *take_edges(struct encoder *encoder, const uint64_t *word,
     return word;
 }
 
+/* Ends the innermost zone at the time of the edge `word`. A `problem` is counted against it. */
+static void end_innermost(struct encoder *encoder, uint64_t word, const char *problem)
+{
+    uint32_t site = stack_of(encoder->state)[encoder->state->depth].site;
+    if (problem)
+        misuse(encoder, site, problem);
+    prepare_end(encoder);
+    word = (word >> 32 << 32) | site << 4 | TANDEM_V1_END;
+    take_edges(encoder, &word, &word + 1);
+}
+
 /* Deals with an end that take_edges() refused, and returns whether the word is used up. An end
  * for an outer zone ends the inner ones first, one for each call. */
 static bool take_unusual_end(struct encoder *encoder, uint64_t word)
@@ -274,12 +285,8 @@ static bool take_unusual_end(struct encoder *encoder, uint64_t word)
         return true;
     }
     bool innermost = level == state->depth;
-    uint32_t inner_site = stack_of(state)[state->depth].site;
-    if (!innermost)
-        misuse(encoder, inner_site, "a zone was still open when the zone around it ended");
-    prepare_end(encoder);
-    word = (word >> 32 << 32) | inner_site << 4 | TANDEM_V1_END;
-    take_edges(encoder, &word, &word + 1);
+    end_innermost(encoder, word,
+                  innermost ? NULL : "a zone was still open when the zone around it ended");
     return innermost;
 }
 
@@ -331,7 +338,6 @@ static void take_event(struct encoder *encoder, const struct record *record)
     if (!(note[CHUNK_EVENT_TYPES] >> record->type & 1))
         memset(previous, 0, sizeof encoder->previous_fields[0]);
     note[CHUNK_EVENT_TYPES] |= UINT64_C(1) << record->type;
-    note[CHUNK_SPANS_BEGUN] += record->type == EVENT_SPAN_BEGIN;
 
     out = put_varint(put_varint(out, record->type), record->site);
     out = put_varint(put_varint(out, string_number(encoder, record->blob)), record->field_count);
@@ -339,6 +345,8 @@ static void take_event(struct encoder *encoder, const struct record *record)
         out = put_varint(out, zigzag(record->fields[i] - previous[i]));
         previous[i] = record->fields[i];
     }
+    for (uint32_t i = record->field_count; i < FORMAT_FIELDS_MAX; i++)
+        previous[i] = 0;
     buffer_commit(&encoder->events, out);
 }
 
@@ -363,7 +371,11 @@ static size_t take_records(struct encoder *encoder, size_t count)
 
         uint32_t kind = *word & TANDEM_V1_KIND_MASK;
         if (kind == TANDEM_V1_BEGIN) {
-            if (!stack_make_room(encoder->state))
+            if (encoder->state->depth == ZONE_DEPTH_MAX)
+                end_innermost(encoder, *word, "a zone was cut short: 262,144 were open at once");
+            else if (encoder->peak < stack_room(encoder->state) || stack_make_room(encoder->state))
+                encoder->peak++;
+            else
                 break;
         } else if (kind == TANDEM_V1_END) {
             word += take_unusual_end(encoder, *word);
@@ -459,7 +471,8 @@ static void pack_body(struct encoder *encoder)
 
 static void write_summary(struct encoder *encoder)
 {
-    for (uint32_t depth = encoder->floor; encoder->ends && depth < SUMMARY_DEPTHS; depth++) {
+    for (uint32_t depth = encoder->floor;
+         encoder->ends && depth < MIN(encoder->peak, SUMMARY_DEPTHS); depth++) {
         struct summary_row *row = &encoder->rows[depth];
         if (!row->count)
             continue;
@@ -480,7 +493,7 @@ static void start_chunk(struct encoder *encoder, struct block *block, struct str
     encoder->block = block;
     encoder->state = state;
     encoder->units = encoder->begins = encoder->ends = encoder->ends_at_last_begin = 0;
-    encoder->floor = encoder->kept = state->depth;
+    encoder->floor = encoder->kept = encoder->peak = state->depth;
     encoder->has_attributes = false;
     encoder->events_last_ticks = 0;
     memset(encoder->note, 0, sizeof encoder->note);
@@ -517,6 +530,7 @@ bool encoder_add_chunk(struct encoder *encoder, struct block *block, const struc
     note[CHUNK_FLOOR] = encoder->floor;
     note[CHUNK_KEPT] = encoder->kept;
     note[CHUNK_DEPTH] = state->depth;
+    note[CHUNK_PEAK] = encoder->peak;
     note[CHUNK_ZONES] = encoder->ends;
     note[CHUNK_EVENTS_SPAN_TICKS] = encoder->events_last_ticks - note[CHUNK_EVENTS_FIRST_TICKS];
     note_append(&block->head, NOTE_CHUNK, note, CHUNK_FIELDS, buffer_bytes(&encoder->summary));

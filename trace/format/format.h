@@ -19,6 +19,7 @@ enum {
     FORMAT_FIELDS_MAX = 15,
     FORMAT_SITES_MAX = 1 << 28,
     CHUNK_EDGES_MAX = 8448,
+    ZONE_DEPTH_MAX = 1 << 18,
     SUMMARY_DEPTHS = 64
 };
 
@@ -115,13 +116,14 @@ enum {
     CHUNK_FLOOR,       /* the least depth reached: zones open below it pass through */
     CHUNK_KEPT,        /* the depth from which the chunk lists the zones that it leaves open */
     CHUNK_DEPTH,       /* zones open at the end */
+    CHUNK_PEAK,        /* the most that were open at once */
     CHUNK_ZONES,       /* zones that end here */
     CHUNK_EVENT_TYPES, /* a bit per event_type present */
-    CHUNK_SPANS_BEGUN,
     CHUNK_EVENTS_FIRST_TICKS,
     CHUNK_EVENTS_SPAN_TICKS,
     CHUNK_FIELDS
 };
+_Static_assert((int)CHUNK_FIELDS <= (int)FORMAT_FIELDS_MAX, "the reader keeps them all");
 
 /* A chunk's body starts with these varints. */
 enum {
@@ -224,6 +226,7 @@ enum event_type {
     EVENT_SPAN_END = 2,
     EVENT_GPU_DEPENDENCY = 3,
     EVENT_GPU_HOST_WAIT = 4,
+    EVENT_FRAME = 5, /* a frame ends and the next begins */
     EVENT_TYPES_MAX = 64
 };
 

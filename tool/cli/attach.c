@@ -1,0 +1,48 @@
+#include "tool/cli/attach.h"
+
+#include <libgen.h>
+
+/* Each collector that was built. */
+static const struct attachment *const attachments[] = {
+    NULL,
+};
+
+static struct attach_paths paths;
+
+static char *beside_command(const char *relative)
+{
+    char *command = realpath("/proc/self/exe", NULL);
+    char *path = text_format("%s/%s", command ? dirname(command) : ".", relative);
+    char *plain = realpath(path, NULL);
+    FREE_ALL(command, plain ? path : NULL);
+    return plain ? plain : path;
+}
+
+void attach_all(const char *parts)
+{
+    paths =
+        (struct attach_paths){beside_command(BIN_TO_LIBRARIES), beside_command(BIN_TO_DATA), parts};
+    for (size_t i = 0; attachments[i]; i++)
+        attachments[i]->attach(&paths);
+}
+
+void attach_review_all(void)
+{
+    for (size_t i = 0; attachments[i]; i++)
+        if (attachments[i]->review)
+            attachments[i]->review(&paths);
+}
+
+void attach_add_to_list(const char *name, const char *entry, bool first)
+{
+    const char *list = getenv(name);
+    if (!list || !*list) {
+        setenv(name, entry, 1);
+        return;
+    }
+    char *fenced_list = text_format(":%s:", list), *fenced_entry = text_format(":%s:", entry);
+    char *joined = text_format("%s:%s", first ? entry : list, first ? list : entry);
+    if (!strstr(fenced_list, fenced_entry))
+        setenv(name, joined, 1);
+    FREE_ALL(fenced_list, fenced_entry, joined);
+}

@@ -1,0 +1,51 @@
+/* The `tandem` command: picks the subcommand. */
+#include <stdio.h>
+
+#include "tool/cli/cli.h"
+
+static const struct command {
+    const char *name, *summary;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"record", "run a program and record it and its children", record_main},
+    {"stats", "print counts and times for each zone", stats_main},
+    {"info", "describe a trace: processes, threads, GPUs, and anything lost", info_main},
+    {"export", "write a trace's zones in another format", export_main},
+};
+
+static void print_help(FILE *out)
+{
+    fputs("Tandem shows CPU threads and GPU queues on one calibrated timeline.\n\n"
+          "Usage: tandem COMMAND [OPTIONS]\n\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+    fputs(
+        "\nExample:\n"
+        "  tandem record -o run.tandem -- ./app\n"
+        "  tandem view run.tandem\n\n"
+        "`tandem COMMAND --help` gives a command's options, and `tandem --version` the version.\n",
+        out);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return STATUS_USAGE;
+    }
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+        print_help(stdout);
+        return STATUS_OK;
+    }
+    if (!strcmp(argv[1], "--version")) {
+        printf("tandem %s (trace format %d)\n", TANDEM_VERSION, FORMAT_VERSION);
+        return STATUS_OK;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (!strcmp(argv[1], commands[i].name)) {
+            cli_command = commands[i].name;
+            return commands[i].run(argc - 1, argv + 1);
+        }
+    cli_usage_error("there is no command \"%s\"", argv[1]);
+}

@@ -1,0 +1,225 @@
+/* tandem record */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tool/cli/attach.h"
+#include "tool/cli/child.h"
+#include "tool/cli/cli.h"
+#include "trace/format/host.h"
+#include "trace/format/spool.h"
+#include "trace/format/writer.h"
+#include "trace/parts.h"
+
+static const char help[] =
+    "Usage: tandem record [-o FILE] [--force] [--on-full wait|drop] [--] COMMAND [ARGUMENT...]\n\n"
+    "Runs COMMAND, and leaves one trace of it and its children. Its exit status is passed on.\n\n"
+    "  -o, --output FILE    where to write; COMMAND.tandem if not given. In FILE, %h is the host,\n"
+    "                       %p the pid of `record`, %r the MPI, Slurm or torchrun rank, %% is %\n"
+    "  --force              replace FILE; without this, a free name is chosen if FILE exists\n"
+    "  --on-full wait|drop  when the disk cannot keep up: make the program wait (the default),\n"
+    "                       or drop zones and count them\n\n"
+    "Example: tandem record -o run.tandem -- ./app --size 100\n";
+
+static const char *rank(void)
+{
+    /* torchrun's comes first: it may run under srun, whose rank is then the node's. */
+    static const char *const names[] = {"RANK",     "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
+                                        "PMI_RANK", "MV2_COMM_WORLD_RANK",  "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = getenv(names[i]);
+        if (value && *value && !value[strspn(value, "0123456789")])
+            return value;
+    }
+    return "0";
+}
+
+static char *expand(const char *pattern)
+{
+    struct utsname system = {0};
+    uname(&system);
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", getpid());
+    static const char letters[] = "hpr%";
+    const char *values[] = {system.nodename, pid, rank(), "%"};
+    struct buffer name = {0};
+    for (const char *at = pattern; *at; at++) {
+        const char *letter = at[0] == '%' && at[1] ? strchr(letters, at[1]) : NULL;
+        struct bytes part = letter ? bytes_of_text(values[letter - letters]) : bytes_of(at, 1);
+        buffer_append(&name, part.data, part.size);
+        at += letter != NULL;
+    }
+    buffer_append(&name, "", 1);
+    return (char *)name.data;
+}
+
+/* The trace that is being made. */
+struct output {
+    char path[PATH_MAX];
+    int lock;
+    bool replaces; /* an old file is there, and stays until the program has started */
+};
+
+static bool claim_output(struct output *output, const char *wanted, bool force)
+{
+    struct stat status;
+    bool exists = !stat(wanted, &status);
+    if (exists && !S_ISREG(status.st_mode)) {
+        cli_say("cannot record to %s: it is not a regular file", wanted);
+        return false;
+    }
+    output->replaces = force && exists;
+    int fd = output->replaces ? open(wanted, O_WRONLY | O_CLOEXEC)
+                              : host_create_free_file(wanted, output->path, sizeof output->path);
+    if (output->replaces)
+        snprintf(output->path, sizeof output->path, "%s", wanted);
+    if (fd < 0) {
+        cli_say("cannot create %s: %s", wanted, strerror(errno));
+        return false;
+    }
+    close(fd);
+    output->lock = parts_begin(output->path, force);
+    if (output->lock < 0) {
+        cli_say("cannot create %s" PARTS_SUFFIX ": %s", output->path,
+                errno == EBUSY    ? "another `tandem record` is writing to it"
+                : errno == EEXIST ? "an earlier recording left it; use --force to replace it"
+                                  : strerror(errno));
+        if (!output->replaces)
+            unlink(output->path);
+        return false;
+    }
+    if (strcmp(wanted, output->path) != 0)
+        cli_say("%s exists, so recording to %s (--force replaces it)", wanted, output->path);
+    return true;
+}
+
+/* An index of nothing, so that a program that recorded nothing still leaves a trace. */
+static void write_empty_trace(const char *path)
+{
+    struct writer writer = {.fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC)};
+    if (writer.fd < 0)
+        return;
+    if (!lseek(writer.fd, 0, SEEK_END))
+        writer_add_index(&writer);
+    close(writer.fd);
+    writer_free(&writer);
+}
+
+static void summarise(const char *path)
+{
+    char *error;
+    struct trace *trace = trace_open(&path, 1, 0, &error);
+    if (!trace) {
+        cli_say("%s", error);
+        free(error);
+        return;
+    }
+    uint64_t cpu_zones = 0, gpu_zones = 0, unfinished = 0;
+    for (size_t i = 0; i < trace->tracks.count; i++) {
+        const struct trace_track *track = trace->tracks.items[i];
+        *(track->kind == TRACK_GPU ? &gpu_zones : &cpu_zones) += track->zones;
+        unfinished += track->unfinished;
+    }
+    for (size_t i = 0; i < trace->notices.count; i++)
+        cli_say("%s", trace->notices.items[i]);
+    cli_warn_of_losses(trace);
+    if (!trace->processes.count) {
+        cli_say("wrote %s, which is empty: the program has no zones, and used no GPU API that "
+                "Tandem follows",
+                path);
+    } else {
+        cli_say("wrote %s (%s): %s CPU and %s GPU zones%s%s%s in %s", path,
+                text_size(trace->file_bytes).text, text_count(cpu_zones).text,
+                text_count(gpu_zones).text, unfinished ? ", and " : "",
+                unfinished ? text_count(unfinished).text : "", unfinished ? " unfinished," : "",
+                text_duration(trace->end_ns - trace->start_ns).text);
+        cli_say("next: tandem view %s", path);
+    }
+    trace_close(trace);
+}
+
+static bool finish_output(struct output *output)
+{
+    close(output->lock);
+    int error = parts_merge(output->path);
+    glob_t left = parts_list(output->path);
+    if (error)
+        cli_say("cannot finish %s: %s", output->path, strerror(error));
+    if (left.gl_pathc)
+        cli_say("%zu processes' files are still in %s" PARTS_SUFFIX "; keep it beside the trace, "
+                "and the next command to open it after they end merges them",
+                left.gl_pathc, output->path);
+    else
+        write_empty_trace(output->path);
+    globfree(&left);
+    return !error;
+}
+
+static int record(char **command, struct output *output)
+{
+    char *relative = text_format("%s" PARTS_SUFFIX, output->path), parts[PATH_MAX];
+    bool resolved = realpath(relative, parts);
+    setenv("TANDEM_PARTS", resolved ? parts : relative, 1);
+    free(relative);
+    attach_all(getenv("TANDEM_PARTS"));
+
+    pid_t child = child_start(command);
+    if (child < 0) {
+        int error = errno;
+        cli_say("cannot run %s: %s", command[0], strerror(error));
+        attach_review_all();
+        close(output->lock);
+        parts_merge(output->path);
+        if (!output->replaces)
+            unlink(output->path);
+        return error == ENOENT ? 127 : 126;
+    }
+    if (output->replaces && truncate(output->path, 0))
+        cli_say("cannot empty %s: %s", output->path, strerror(errno));
+    int status = child_wait(child);
+    if (WIFSIGNALED(status))
+        cli_say("%s ended by signal %d (%s)", command[0], WTERMSIG(status),
+                strsignal(WTERMSIG(status)));
+    attach_review_all();
+    bool finished = finish_output(output);
+    summarise(output->path);
+    status = child_exit_status(status);
+    return status || finished ? status : STATUS_FAILED;
+}
+
+int record_main(int argc, char **argv)
+{
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"force", no_argument, NULL, 'f'},
+                                            {"on-full", required_argument, NULL, 'n'},
+                                            CLI_OPTIONS_END};
+    static const char *const policies[] = {"wait", "drop", NULL};
+    const char *pattern = NULL;
+    bool force = false;
+    for (int option; (option = cli_next_option(argc, argv, "+o:", options, help)) != -1;) {
+        if (option == 'o')
+            pattern = optarg;
+        else if (option == 'f')
+            force = true;
+        else
+            setenv("TANDEM_ON_FULL", policies[cli_choice("--on-full", optarg, policies)], 1);
+    }
+    if (optind == argc)
+        cli_usage_error("record needs a command to run");
+    if (pattern && !*pattern)
+        cli_usage_error("-o needs a file name");
+
+    spool_sweep(trace_recover);
+    const char *slash = strrchr(argv[optind], '/');
+    char *wanted =
+        pattern ? expand(pattern) : text_format("%s.tandem", slash ? slash + 1 : argv[optind]);
+    struct output output;
+    bool claimed = claim_output(&output, wanted, force);
+    free(wanted);
+    return claimed ? record(argv + optind, &output) : STATUS_FAILED;
+}

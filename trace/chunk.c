@@ -1,0 +1,149 @@
+#include "trace/chunk.h"
+
+#include <lz4.h>
+
+#include "trace/format/checksum.h"
+
+struct trace_cursor *trace_cursor_create(struct trace *trace)
+{
+    struct trace_cursor *cursor = allocate(1, sizeof *cursor);
+    cursor->trace = trace;
+    return cursor;
+}
+
+void trace_cursor_destroy(struct trace_cursor *cursor)
+{
+    if (!cursor)
+        return;
+    buffer_free(&cursor->packed);
+    buffer_free(&cursor->plain);
+    free(cursor->strings.items);
+    free(cursor->zones.items);
+    free(cursor->spans.items);
+    free(cursor->levels.items);
+    free(cursor->placed.items);
+    free(cursor);
+}
+
+bool chunk_damaged(struct trace_cursor *cursor, const struct chunk_ref *ref, uint32_t zones)
+{
+    struct trace *trace = cursor->trace;
+    struct dictionary *seen = &trace->contents->damaged;
+    /* A chunk with zones and events is reached by two routes, and only one knows its zones. */
+    uint64_t key[] = {ref->offset, (uint64_t)ref->fd, zones};
+    pthread_mutex_lock(&trace->contents->damage_mutex);
+    uint32_t known = seen->count;
+    trace->damaged_chunks += dictionary_add(seen, bytes_of(key, 2 * sizeof *key)) > known;
+    known = seen->count;
+    trace->damaged_zones += dictionary_add(seen, bytes_of(key, sizeof key)) > known ? zones : 0;
+    pthread_mutex_unlock(&trace->contents->damage_mutex);
+    return false;
+}
+
+bool chunk_verify(struct trace_cursor *cursor, const struct chunk_ref *ref, uint32_t zones)
+{
+    cursor->placed_chunk = NULL;
+    uint8_t *packed = buffer_reserve(&cursor->packed, ref->packed_size);
+    return (read_at(ref->fd, packed, ref->packed_size, ref->offset) &&
+            (uint32_t)checksum_of(bytes_of(packed, ref->packed_size)) == ref->checksum) ||
+           chunk_damaged(cursor, ref, zones);
+}
+
+bool chunk_read(struct trace_cursor *cursor, const struct chunk_ref *ref, uint32_t zones,
+                struct chunk *chunk)
+{
+    if (!chunk_verify(cursor, ref, zones))
+        return false;
+    uint8_t *plain = cursor->packed.data;
+    if (ref->packed_size != ref->size) {
+        plain = buffer_reserve(&cursor->plain, ref->size);
+        if (LZ4_decompress_safe((const char *)cursor->packed.data, (char *)plain,
+                                (int)ref->packed_size, (int)ref->size) != (int)ref->size)
+            return chunk_damaged(cursor, ref, zones);
+    }
+    struct reader in = reader_of(bytes_of(plain, ref->size));
+    for (size_t i = 0; i < BODY_FIELDS; i++)
+        chunk->fields[i] = get_varint(&in);
+    struct reader strings = reader_of(get_sized(&in));
+    chunk->carried = reader_of(get_sized(&in));
+    chunk->left = reader_of(get_sized(&in));
+    chunk->events = reader_of(get_sized(&in));
+    chunk->columns = in;
+
+    cursor->strings.count = 0;
+    *ARRAY_ADD(cursor->strings) = bytes_of("", 0);
+    while (reader_left(&strings))
+        *ARRAY_ADD(cursor->strings) = get_sized(&strings);
+    return (!in.failed && !strings.failed &&
+            cursor->strings.count - 1 == chunk->fields[BODY_STRINGS]) ||
+           chunk_damaged(cursor, ref, zones);
+}
+
+void chunk_open_events(struct trace_cursor *cursor, const struct event_chunk *from,
+                       struct event_reader *reader)
+{
+    struct chunk chunk;
+    reader->in = chunk_read(cursor, &from->ref, 0, &chunk) ? chunk.events : (struct reader){0};
+    reader->types_seen = 0;
+}
+
+const struct trace_event *chunk_next_event(const struct trace_cursor *cursor,
+                                           const struct trace_process *process,
+                                           struct event_reader *reader)
+{
+    struct reader in = reader->in;
+    if (!reader_left(&in))
+        return NULL;
+    uint64_t type = get_varint_upto(&in, EVENT_TYPES_MAX - 1), site = get_varint(&in);
+    struct trace_event *event = &reader->events[type];
+    if (!(reader->types_seen >> type & 1))
+        *event = (struct trace_event){.type = (enum event_type)type};
+    reader->types_seen |= UINT64_C(1) << type;
+    event->site = site < process->sites.count ? (uint32_t)site : 0;
+    event->attributes = (uint32_t)get_varint_upto(&in, cursor->strings.count - 1);
+    /* A field that is left out is zero, here and for the next event's differences. */
+    size_t count = get_varint_upto(&in, FORMAT_FIELDS_MAX);
+    for (size_t i = 0; i < count; i++)
+        event->fields[i] += unzigzag(get_varint(&in));
+    for (size_t i = count; i < FORMAT_FIELDS_MAX; i++)
+        event->fields[i] = 0;
+    reader->in = in;
+    return in.failed ? NULL : event;
+}
+
+void trace_scan_events(struct trace_cursor *cursor, const struct trace_process *process,
+                       enum event_type type,
+                       bool (*visit)(void *context, const struct trace_track *thread,
+                                     const struct trace_event *event, const struct bytes *strings),
+                       void *context)
+{
+    const struct process_index *contents = process->contents;
+    struct event_reader reader;
+    for (size_t i = 0; i < contents->event_chunks.count; i++) {
+        const struct event_chunk *chunk = &contents->event_chunks.items[i];
+        if (!(chunk->types >> type & 1))
+            continue;
+        const struct trace_track *thread = track_at(&contents->streams, chunk->stream);
+        chunk_open_events(cursor, chunk, &reader);
+        for (const struct trace_event *event; (event = chunk_next_event(cursor, process, &reader));)
+            if (event->type == type && !visit(context, thread->contents->listed ? thread : NULL,
+                                              event, cursor->strings.items))
+                return;
+    }
+}
+
+void trace_verify(struct trace *trace)
+{
+    struct trace_cursor *cursor = trace_cursor_create(trace);
+    for (size_t t = 0; t < trace->tracks.count; t++) {
+        const struct track_index *contents = trace->tracks.items[t]->contents;
+        for (size_t i = 0; i < contents->chunks.count; i++)
+            chunk_verify(cursor, &contents->chunks.items[i].ref, contents->chunks.items[i].zones);
+    }
+    for (size_t p = 0; p < trace->processes.count; p++) {
+        const struct process_index *contents = trace->processes.items[p]->contents;
+        for (size_t i = 0; i < contents->event_chunks.count; i++)
+            chunk_verify(cursor, &contents->event_chunks.items[i].ref, 0);
+    }
+    trace_cursor_destroy(cursor);
+}

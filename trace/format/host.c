@@ -1,0 +1,70 @@
+#include "trace/format/host.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "trace/format/clock.h"
+
+size_t host_read_text(const char *path, char *text, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+    if (fd >= 0)
+        close(fd);
+    length = MAX(length, 0);
+    text[length] = '\0';
+    return (size_t)length;
+}
+
+struct boot_id host_boot_id(void)
+{
+    struct boot_id id;
+    host_read_text("/proc/sys/kernel/random/boot_id", id.text, sizeof id.text);
+    id.text[strcspn(id.text, "\n")] = '\0';
+    return id;
+}
+
+int64_t host_namespace_offset_ns(void)
+{
+    char text[128], *rest;
+    host_read_text("/proc/self/timens_offsets", text, sizeof text);
+    if (strncmp(text, "monotonic", 9) != 0)
+        return 0;
+    int64_t seconds = strtoll(text + 9, &rest, 10);
+    return seconds * NS_PER_S + strtoll(rest, NULL, 10);
+}
+
+unsigned host_cpu_count(void)
+{
+    cpu_set_t cpus;
+    /* This fails where there are more processors than the set holds. */
+    return sched_getaffinity(0, sizeof cpus, &cpus) ? CPU_SETSIZE : (unsigned)CPU_COUNT(&cpus);
+}
+
+int host_create_free_file(const char *wanted, char *path, size_t size)
+{
+    enum {
+        TRIES = 10000
+    };
+    const char *slash = strrchr(wanted, '/'), *name = slash ? slash + 1 : wanted;
+    const char *dot = strrchr(name, '.');
+    if (!dot || dot == name)
+        dot = name + strlen(name);
+    int fd = -1;
+    errno = EEXIST;
+    for (int attempt = 0; fd < 0 && errno == EEXIST && attempt < TRIES; attempt++) {
+        char extra[32] = "";
+        if (attempt)
+            snprintf(extra, sizeof extra, attempt == 1 ? ".%d" : ".%d-%d", getpid(), attempt);
+        if ((size_t)snprintf(path, size, "%.*s%s%s", (int)(dot - wanted), wanted, extra, dot) <
+            size)
+            fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_CREAT | O_EXCL, 0666);
+        else
+            errno = ENAMETOOLONG;
+    }
+    return fd;
+}

@@ -1,0 +1,252 @@
+/* Indexes a process's spans. The drain cannot, because a GPU span has no host time until the
+ * whole clock has been fitted. So opening reads the span records three times: to fit, to place,
+ * and to find those that never ended. It keeps a few words per piece and a bit per span. */
+#include "trace/chunk.h"
+
+/* Ids are dense, so a bitmap serves; this bounds it at 512 MB. */
+#define SPAN_ID_MAX UINT32_MAX
+
+struct builder {
+    struct trace_cursor *cursor;
+    struct trace_process *process;
+    ARRAY(uint64_t) ended; /* a bit for each span id */
+    ARRAY(struct placed_span) unfinished;
+    uint64_t impossible;
+};
+
+static void create_fits(struct trace_process *process)
+{
+    const track_list *contexts = &process->contents->contexts;
+    for (size_t number = 1; number < contexts->count; number++) {
+        struct track_index *contents =
+            contexts->items[number] ? contexts->items[number]->contents : NULL;
+        if (!contents || contents->clock != number)
+            continue;
+        struct gpu_sample *samples = allocate(contents->samples.count, sizeof *samples);
+        for (size_t i = 0; i < contents->samples.count; i++) {
+            const uint64_t *fields = contents->samples.items[i].fields;
+            samples[i] = (struct gpu_sample){
+                trace_time_ns(process, fields[SAMPLE_AFTER_TICKS]),
+                trace_time_ns(process, fields[SAMPLE_AFTER_TICKS] - fields[SAMPLE_WIDTH_TICKS]),
+                fields[SAMPLE_DEVICE_TICKS], (uint32_t)fields[SAMPLE_FLAGS]};
+        }
+        contents->fit = gpu_fit_create(contents->clock_kind, samples, contents->samples.count);
+        free(samples);
+    }
+}
+
+static bool add_to_fit(void *context, const struct trace_track *thread,
+                       const struct trace_event *event, const struct bytes *strings)
+{
+    (void)thread, (void)strings;
+    const struct trace_process *process = context;
+    struct gpu_fit *fit = span_fit(process, event->fields[SPAN_CONTEXT]);
+    if (fit && event->fields[SPAN_OUTCOME] == GPU_TIMED) {
+        struct gpu_command command = span_command(process, event);
+        gpu_fit_add(fit, &command);
+    }
+    return true;
+}
+
+static void fit_clocks(struct builder *builder)
+{
+    const track_list *contexts = &builder->process->contents->contexts;
+    if (contexts->count < 2)
+        return;
+    create_fits(builder->process);
+    trace_scan_events(builder->cursor, builder->process, EVENT_SPAN_END, add_to_fit,
+                      builder->process);
+    /* A clock's owner comes before the contexts that share it. */
+    for (size_t number = 1; number < contexts->count; number++) {
+        struct trace_track *track = contexts->items[number];
+        const struct trace_track *owner = track ? track_at(contexts, track->contents->clock) : NULL;
+        if (owner)
+            track->clock =
+                track->contents->fit ? gpu_fit_solve(track->contents->fit) : owner->clock;
+    }
+}
+
+static struct trace_track *track_for(struct trace_process *process, uint32_t context)
+{
+    track_list *contexts = &process->contents->contexts;
+    return context ? track_at(contexts, context) : load_track(process, contexts, 0, TRACK_ASYNC);
+}
+
+static uint32_t take_lane(struct track_index *contents, const struct placed_span *placed)
+{
+    ARRAY_RESERVE(contents->lanes, MIN(contents->lanes.count + 1, LANES_MAX));
+    return spans_take_lane(contents->lanes.items, &contents->lanes.count, placed);
+}
+
+static void note_span(struct trace_track *track, const struct placed_span *placed)
+{
+    track->first_ns = MIN(track->first_ns, placed->zone.start_ns);
+    track->last_ns = MAX(track->last_ns, placed->zone.end_ns);
+    if (placed->span.origin)
+        placed->span.origin->contents->listed = true;
+}
+
+static void summarise(struct trace_summary *row, const struct trace_zone *zone)
+{
+    int64_t length = zone->end_ns - zone->start_ns;
+    if (!row->count++ || length > row->longest_end_ns - row->longest_start_ns) {
+        row->longest_site = zone->site;
+        row->longest_start_ns = zone->start_ns;
+        row->longest_end_ns = zone->end_ns;
+    }
+    row->busy_ns = (int64_t)((uint64_t)row->busy_ns + (uint64_t)length);
+}
+
+/* Makes a piece of the placed spans from `first` to `end`, which share a track. */
+static void add_piece(struct builder *builder, struct trace_track *track, struct span_piece piece)
+{
+    struct track_index *contents = track->contents;
+    piece.bounds = (struct trace_piece){INT64_MAX, INT64_MIN, INT64_MAX, 0, 0, 0};
+    piece.lane_count = (uint32_t)contents->lanes.count;
+    piece.lanes_offset = contents->lane_ends.count;
+    piece.rows_offset = contents->rows.count;
+    for (size_t i = 0; i < contents->lanes.count; i++)
+        *ARRAY_ADD(contents->lane_ends) = contents->lanes.items[i].end_ns;
+
+    struct trace_summary rows[SUMMARY_DEPTHS] = {0};
+    for (size_t i = piece.first; i < piece.end; i++) {
+        const struct placed_span *placed = &builder->cursor->placed.items[i];
+        if (!placed->timed) {
+            track->untimed++;
+            builder->impossible += !placed->explained;
+            continue;
+        }
+        uint32_t lane = take_lane(contents, placed);
+        if (lane < SUMMARY_DEPTHS)
+            summarise(&rows[lane], &placed->zone);
+        note_span(track, placed);
+        piece.bounds.zones++;
+        piece.bounds.first_ns = MIN(piece.bounds.first_ns, placed->zone.start_ns);
+        piece.bounds.last_ns = MAX(piece.bounds.last_ns, placed->zone.end_ns);
+        piece.bounds.first_submit_ns = MIN(piece.bounds.first_submit_ns, placed->span.submit_ns);
+        contents->error_sum_ns += (double)placed->span.error_ns;
+        track->error_max_ns = MAX(track->error_max_ns, placed->span.error_ns);
+    }
+    if (!piece.bounds.zones)
+        return;
+    for (uint32_t lane = 0; lane < SUMMARY_DEPTHS; lane++)
+        if (rows[lane].count && builder->cursor->trace->contents->flags & TRACE_SUMMARIES) {
+            rows[lane].row = lane;
+            *ARRAY_ADD(contents->rows) = rows[lane];
+            piece.row_count++;
+        }
+    track->zones += piece.bounds.zones;
+    *ARRAY_ADD(builder->process->contents->span_pieces) =
+        (struct piece_ref){track, contents->pieces.count};
+    *ARRAY_ADD(contents->pieces) = piece;
+}
+
+static void add_chunk(struct builder *builder, uint32_t chunk)
+{
+    struct trace_cursor *cursor = builder->cursor;
+    spans_place(cursor, builder->process, &builder->process->contents->event_chunks.items[chunk]);
+    const struct placed_span *placed = cursor->placed.items;
+    for (uint32_t first = 0, end = 0; first < cursor->placed.count; first = end) {
+        for (; end < cursor->placed.count && placed[end].context == placed[first].context; end++) {
+            uint64_t id = MIN(placed[end].span.id, SPAN_ID_MAX);
+            while (builder->ended.count <= id / 64)
+                *ARRAY_ADD(builder->ended) = 0;
+            builder->ended.items[id / 64] |= UINT64_C(1) << id % 64;
+        }
+        struct trace_track *track = track_for(builder->process, placed[first].context);
+        if (track)
+            add_piece(builder, track,
+                      (struct span_piece){.chunk = chunk, .first = first, .end = end});
+        else
+            load_problem(builder->process, 0,
+                         bytes_of_text("GPU work was left out: its context is not in the trace"),
+                         end - first);
+    }
+}
+
+static bool find_unfinished(void *context, const struct trace_track *thread,
+                            const struct trace_event *event, const struct bytes *strings)
+{
+    (void)strings;
+    struct builder *builder = context;
+    const uint64_t *fields = event->fields;
+    uint64_t id = MIN(fields[SPAN_ID], SPAN_ID_MAX);
+    if (id / 64 < builder->ended.count && builder->ended.items[id / 64] >> id % 64 & 1)
+        return true;
+    int64_t start_ns = trace_time_ns(builder->process, fields[SPAN_TICKS]);
+    int64_t end_ns = MAX(builder->process->end_ns, start_ns);
+    *ARRAY_ADD(builder->unfinished) =
+        (struct placed_span){.zone = {start_ns, end_ns, end_ns - start_ns, event->site, 0, 0},
+                             .span = {.id = fields[SPAN_ID],
+                                      .origin = thread,
+                                      .submit_ns = start_ns,
+                                      .depth = (uint32_t)MIN(fields[SPAN_DEPTH], ZONE_DEPTH_MAX)},
+                             .context = (uint32_t)MIN(fields[SPAN_CONTEXT], UINT32_MAX)};
+    return true;
+}
+
+static void add_unfinished(struct builder *builder)
+{
+    trace_scan_events(builder->cursor, builder->process, EVENT_SPAN_BEGIN, find_unfinished,
+                      builder);
+    for (size_t i = 0; i < builder->unfinished.count; i++) {
+        struct placed_span *placed = &builder->unfinished.items[i];
+        struct trace_track *track = track_for(builder->process, placed->context);
+        if (!track)
+            continue;
+        placed->zone.row = take_lane(track->contents, placed);
+        note_span(track, placed);
+        *ARRAY_ADD(track->contents->unfinished) = placed->zone;
+        *ARRAY_ADD(track->contents->unfinished_spans) = placed->span;
+    }
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+    return COMPARE(((const struct trace_summary *)a)->row, ((const struct trace_summary *)b)->row);
+}
+
+/* Lanes were made as they were needed. Rows put them in order of depth. */
+static void order_lanes(struct trace_track *track)
+{
+    struct track_index *contents = track->contents;
+    struct lane *lanes = contents->lanes.items;
+    track->rows = (uint32_t)contents->lanes.count;
+    for (size_t i = 0; i < track->rows; i++)
+        for (size_t other = 0; other < track->rows; other++)
+            lanes[i].row += lanes[other].depth < lanes[i].depth ||
+                            (lanes[other].depth == lanes[i].depth && other < i);
+    for (size_t i = 0; i < contents->unfinished.count; i++)
+        contents->unfinished.items[i].row = lanes[contents->unfinished.items[i].row].row;
+    for (size_t i = 0; i < contents->rows.count; i++)
+        contents->rows.items[i].row = lanes[contents->rows.items[i].row].row;
+    for (size_t i = 0; i < contents->pieces.count && contents->rows.count; i++)
+        qsort(contents->rows.items + contents->pieces.items[i].rows_offset,
+              contents->pieces.items[i].row_count, sizeof(struct trace_summary), compare_rows);
+    if (track->zones)
+        track->error_mean_ns = (int64_t)(contents->error_sum_ns / (double)track->zones);
+}
+
+void span_index_build(struct trace_cursor *cursor, struct trace_process *process)
+{
+    struct process_index *contents = process->contents;
+    struct builder builder = {.cursor = cursor, .process = process};
+    fit_clocks(&builder);
+    for (uint32_t i = 0; i < contents->event_chunks.count; i++) {
+        const struct event_chunk *chunk = &contents->event_chunks.items[i];
+        if (chunk->types >> EVENT_SPAN_END & 1)
+            add_chunk(&builder, i);
+        if (chunk->types >> EVENT_SPAN_BEGIN & 1)
+            contents->streams.items[chunk->stream]->contents->listed = true;
+    }
+    add_unfinished(&builder);
+    for (size_t i = 0; i < contents->contexts.count; i++)
+        if (contents->contexts.items[i])
+            order_lanes(contents->contexts.items[i]);
+    if (builder.impossible)
+        load_problem(process, 0,
+                     bytes_of_text("GPU work was not timed: its timestamps cannot be true"),
+                     builder.impossible);
+    free(builder.ended.items);
+    free(builder.unfinished.items);
+}
