@@ -1,1 +1,33 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)
+add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-O2>) # as most users' programs are built
+
+# The peer is optional: name its prefix in CMAKE_PREFIX_PATH. Programs that link it are run only
+# through bench_run_tracy().
+find_package(Tracy 0.13 QUIET CONFIG)
+file(COPY with-tracy DESTINATION ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+add_library(bench-harness STATIC harness.c)
+target_link_libraries(bench-harness PUBLIC tandem-trace)
+target_compile_definitions(bench-harness PRIVATE
+    BENCH_PATH="${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+
+# tandem_bench_program(NAME SOURCES... [LIBRARIES...]). scripts/bench runs those named bench-*.
+function(tandem_bench_program name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+    add_executable(${name} ${arg_SOURCES})
+    target_link_libraries(${name} PRIVATE Threads::Threads ${arg_LIBRARIES})
+endfunction()
+
+add_library(zones-library SHARED workload_tandem.c)
+target_link_libraries(zones-library PRIVATE tandem)
+tandem_bench_program(zones-floor SOURCES workload_main.c workload_floor.c)
+tandem_bench_program(zones-tandem SOURCES workload_main.c workload_tandem.c LIBRARIES tandem)
+tandem_bench_program(zones-shared SOURCES workload_main.c LIBRARIES zones-library)
+if(Tracy_FOUND)
+    tandem_bench_program(zones-tracy SOURCES workload_main.c workload_tracy.cpp
+                         LIBRARIES Tracy::TracyClient)
+    set_source_files_properties(workload_tracy.cpp PROPERTIES COMPILE_OPTIONS -Wno-shadow)
+endif()
+tandem_bench_program(bench-cpu SOURCES cpu.c LIBRARIES bench-harness)
 
