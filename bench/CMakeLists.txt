@@ -4,7 +4,7 @@ add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-O2>) # as most users' programs 
 
 # The peer is optional: name its prefix in CMAKE_PREFIX_PATH. Programs that link it are run only
 # through bench_run_tracy().
-find_package(Tracy 0.13 QUIET CONFIG)
+find_package(Tracy QUIET CONFIG)
 file(COPY with-tracy DESTINATION ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 add_library(bench-harness STATIC harness.c)
