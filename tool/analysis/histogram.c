@@ -5,6 +5,16 @@ enum {
     WIDENING = 16
 };
 
+static uint64_t count_at(const struct histogram *histogram, unsigned index)
+{
+    return histogram->values[index] + histogram->recent[index];
+}
+
+void histogram_free(struct histogram *histogram)
+{
+    FREE_ALL(histogram->recent, histogram->values);
+}
+
 static void count_bucket(struct histogram *histogram, unsigned bucket, uint64_t count)
 {
     unsigned first = histogram->first_bucket, end = first + histogram->bucket_count;
@@ -14,12 +24,14 @@ static void count_bucket(struct histogram *histogram, unsigned bucket, uint64_t 
         unsigned new_end = first == end ? low + WIDENING : MAX(end, low + WIDENING);
         uint64_t *values = allocate(new_end - new_first, sizeof *values);
         for (unsigned i = first; i < end; i++)
-            values[i - new_first] = histogram->values[i - first];
-        free(histogram->values);
-        *histogram =
-            (struct histogram){values, (uint16_t)new_first, (uint16_t)(new_end - new_first), 0};
+            values[i - new_first] = count_at(histogram, i - first);
+        histogram_free(histogram);
+        *histogram = (struct histogram){allocate(new_end - new_first, 1), (uint16_t)new_first,
+                                        (uint16_t)(new_end - new_first), 0, values};
     }
-    histogram->values[bucket - histogram->first_bucket] += count;
+    unsigned index = bucket - histogram->first_bucket;
+    histogram->values[index] = count_at(histogram, index) + count;
+    histogram->recent[index] = 0;
 }
 
 static void use_buckets(struct histogram *histogram)
@@ -53,8 +65,8 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
     if (from->bucket_count)
         use_buckets(into);
     for (unsigned i = 0; i < from->bucket_count; i++)
-        if (from->values[i])
-            count_bucket(into, from->first_bucket + i, from->values[i]);
+        if (count_at(from, i))
+            count_bucket(into, from->first_bucket + i, count_at(from, i));
 }
 
 static int compare_durations(const void *a, const void *b)
@@ -69,8 +81,8 @@ uint64_t histogram_at_rank(struct histogram *histogram, uint64_t rank)
         return histogram->values[MIN(MAX(rank, 1), histogram->exact_count) - 1];
     }
     for (unsigned i = 0; i < histogram->bucket_count; i++) {
-        if (rank > histogram->values[i]) {
-            rank -= histogram->values[i];
+        if (rank > count_at(histogram, i)) {
+            rank -= count_at(histogram, i);
             continue;
         }
         unsigned bucket = histogram->first_bucket + i, shift = MAX(bucket >> 6, 1) - 1;

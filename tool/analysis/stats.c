@@ -97,6 +97,12 @@ static bool add_batch(void *context, unsigned worker, const struct trace_batch *
     return true;
 }
 
+static void free_row(struct stats_row *row)
+{
+    histogram_free(&row->durations);
+    free(row);
+}
+
 static void merge_row(struct tally *into, struct stats_row *from)
 {
     struct stats_row **place =
@@ -113,7 +119,7 @@ static void merge_row(struct tally *into, struct stats_row *from)
     row->min_ns = MIN(row->min_ns, from->min_ns);
     row->max_ns = MAX(row->max_ns, from->max_ns);
     histogram_merge(&row->durations, &from->durations);
-    FREE_ALL(from->durations.values, from);
+    free_row(from);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -156,7 +162,7 @@ stats_rows stats_compute(struct trace *trace, struct trace_window window)
 void stats_free(stats_rows *rows)
 {
     for (size_t i = 0; i < rows->count; i++)
-        FREE_ALL(rows->items[i]->durations.values, rows->items[i]);
+        free_row(rows->items[i]);
     free(rows->items);
 }
 

@@ -5,6 +5,7 @@ typedef uint32_t lanes __attribute__((vector_size(16), aligned(4), may_alias));
 
 enum {
     PLANE_SIZE = sizeof(lanes),
+    GROUP_VECTORS = COLUMN_GROUP / 4,
     SHORT_TAIL = 32 /* a last group with fewer values is written as varints */
 };
 
@@ -26,22 +27,43 @@ static inline void transpose(lanes rows[8])
         swap_bits(&rows[r], &rows[r + 4], 4, 0x0f0f0f0f);
 }
 
+/* A number that is not above any of the values: their least, if all are below 2^15. SSE2 has a
+ * minimum only for 16-bit numbers, and the values that gain from one are small. */
+static uint32_t floor_of(const lanes *in)
+{
+    lanes any = {0};
+    for (size_t i = 0; i < GROUP_VECTORS; i++)
+        any |= in[i];
+    if ((any[0] | any[1] | any[2] | any[3]) > INT16_MAX)
+        return 0;
+    int16_t halves[2 * COLUMN_GROUP], least = INT16_MAX;
+    for (size_t i = 0; i < GROUP_VECTORS; i++) {
+        lanes both = in[i] | INT16_MAX << 16;
+        memcpy(&halves[8 * i], &both, sizeof both);
+    }
+    for (size_t i = 0; i < COUNT_OF(halves); i++)
+        least = MIN(least, halves[i]);
+    return (uint32_t)least;
+}
+
 static uint8_t *put_group(uint8_t *out, const uint32_t *values)
 {
-    uint32_t least = UINT32_MAX, bits = 0;
-    for (size_t i = 0; i < COLUMN_GROUP; i++)
-        least = MIN(least, values[i]);
-    for (size_t i = 0; i < COLUMN_GROUP; i++)
-        bits |= values[i] - least;
+    const lanes *in = (const lanes *)values;
+    uint32_t least = floor_of(in);
+    lanes rest[GROUP_VECTORS], any = {0};
+    for (size_t i = 0; i < GROUP_VECTORS; i++)
+        any |= rest[i] = in[i] - least;
+    uint32_t bits = any[0] | any[1] | any[2] | any[3];
     unsigned width = bits ? 32 - (unsigned)__builtin_clz(bits) : 0;
     out = put_varint(put_varint(out, least), width);
 
-    const lanes *in = (const lanes *)values;
     for (unsigned shift = 0; shift < width; shift += 8) {
-        lanes rows[8] = {0};
-        for (int r = 0; r < 8; r++)
-            for (int byte = 0; byte < 4; byte++)
-                rows[r] |= ((in[r + 8 * byte] - least) >> shift & 0xff) << 8 * byte;
+        lanes rows[8];
+        for (int r = 0; width <= 8 && r < 8; r++)
+            rows[r] = rest[r] | rest[r + 8] << 8 | rest[r + 16] << 16 | rest[r + 24] << 24;
+        for (int r = 0; width > 8 && r < 8; r++)
+            rows[r] = (rest[r] >> shift & 0xff) | (rest[r + 8] >> shift & 0xff) << 8 |
+                      (rest[r + 16] >> shift & 0xff) << 16 | rest[r + 24] >> shift << 24;
         transpose(rows);
         /* Whole rows are copied, for a fixed size; COLUMN_BOUND() leaves room for them. */
         memcpy(out, rows, sizeof rows);

@@ -16,10 +16,10 @@ enum {
 };
 
 struct summary_row {
-    uint64_t count, busy;
+    uint64_t busy;
     uint64_t longest; /* plus one, so that a zone of no length is longer than none */
     uint64_t longest_end;
-    uint32_t longest_site;
+    uint32_t longest_site, count;
 };
 
 struct problem {
@@ -36,8 +36,8 @@ struct encoder {
     /* The chunk being built. */
     struct time_unit unit;
     uint32_t units; /* of the last edge, since unit.origin */
-    uint32_t begins, ends, ends_at_last_begin;
-    uint32_t floor, kept, peak;
+    uint32_t begins, ends;
+    uint32_t first_depth, floor, kept, peak;
     bool has_attributes; /* end_attributes is in use */
     uint64_t note[CHUNK_FIELDS], body[BODY_FIELDS];
     uint64_t events_last_ticks;
@@ -45,9 +45,9 @@ struct encoder {
     struct buffer carried, left, events, plain, summary;
     struct problem problems[PROBLEMS_MAX];
     size_t problem_count;
-    struct summary_row rows[SUMMARY_DEPTHS + 1];
     uint64_t previous_fields[EVENT_TYPES_MAX][FORMAT_FIELDS_MAX];
 
+    struct summary_row rows[2 * CHUNK_EDGES_MAX + 1]; /* set to zero as depths are reached */
     uint64_t words[CHUNK_EDGES_MAX];
     uint32_t begin_pops[COLUMN_ROOM], begin_sites[COLUMN_ROOM], begin_gaps[COLUMN_ROOM];
     uint32_t end_gaps[COLUMN_ROOM], end_attributes[COLUMN_ROOM];
@@ -170,6 +170,16 @@ static void misuse(struct encoder *encoder, uint32_t site, const char *text)
 
 /* ---- Edges ---------------------------------------------------------------------------------- */
 
+static uint64_t last_ticks(const struct encoder *encoder)
+{
+    return encoder->unit.origin + (uint64_t)encoder->units * encoder->unit.ticks;
+}
+
+static struct summary_row *summary_row_at(struct encoder *encoder, uint32_t depth)
+{
+    return &encoder->rows[CHUNK_EDGES_MAX + depth - encoder->first_depth];
+}
+
 static uint32_t string_number(struct encoder *encoder, struct bytes string)
 {
     uint32_t number = string.size ? dictionary_add(&encoder->strings, string) : 0;
@@ -203,9 +213,16 @@ static void prepare_end(struct encoder *encoder)
     if (state->depth == encoder->floor) {
         list_zone(encoder, &encoder->carried, state->depth, encoder->unit.origin);
         encoder->body[BODY_CARRIED]++;
-        encoder->floor--;
+        *summary_row_at(encoder, --encoder->floor) = (struct summary_row){0};
         encoder->kept = MIN(encoder->kept, encoder->floor);
     }
+}
+
+/* Whether an edge is on the grid, and not before the last one. */
+static inline bool is_timely(const struct time_unit *unit, struct unit_count units, uint32_t last)
+{
+    return units.fraction <= unit->fraction_most &&
+           (uint64_t)(units.whole - last) * unit->ticks < UINT64_C(1) << 31;
 }
 
 /* The hot loop. Takes edges while they are of the usual kind, and returns the first that is not.
@@ -216,48 +233,48 @@ static const uint64_t *take_edges(struct encoder *encoder, const uint64_t *word,
     struct stream_state *state = encoder->state;
     struct open_zone *stack = stack_of(state), *top = stack + state->depth;
     const struct open_zone *floor = stack + encoder->floor, *roof = stack + encoder->peak;
+    struct summary_row *row = summary_row_at(encoder, state->depth);
     const struct time_unit unit = encoder->unit;
     const uint32_t attributes = (uint32_t)state->attributes.size;
-    uint32_t begins = encoder->begins, ends = encoder->ends, last = encoder->units;
-    uint32_t ends_at_last_begin = encoder->ends_at_last_begin, depth = state->depth;
+    size_t begins = encoder->begins, ends = encoder->ends;
+    uint32_t last = encoder->units;
+    uint64_t ticks = last_ticks(encoder);
 
     for (; word != end; word++) {
         uint32_t tag = (uint32_t)*word, site = tag >> 4;
-        int32_t offset = (int32_t)((uint32_t)(*word >> 32) - (uint32_t)unit.origin);
-        uint32_t units = units_in(unit.reciprocal, (uint32_t)MAX(offset, 0));
-        units = MAX(units, last); /* a thread that migrates may see its counter step back */
-        uint64_t ticks = unit.origin + (uint64_t)units * unit.ticks;
+        struct unit_count units = units_to(&unit, *word);
+        if (TANDEM_UNLIKELY(!is_timely(&unit, units, last)))
+            break;
+        uint32_t gap = units.whole - last;
 
         if ((tag & TANDEM_V1_KIND_MASK) == TANDEM_V1_BEGIN) {
             if (TANDEM_UNLIKELY(top == roof))
                 break;
+            ticks += (uint64_t)gap * unit.ticks;
             *++top = (struct open_zone){ticks, 0, site, attributes};
-            depth++;
-            encoder->begin_pops[begins] = ends - ends_at_last_begin;
+            row++;
+            encoder->begin_pops[begins] = (uint32_t)ends; /* made relative when written */
             encoder->begin_sites[begins] = site;
-            encoder->begin_gaps[begins++] = units - last;
-            ends_at_last_begin = ends;
+            encoder->begin_gaps[begins++] = gap;
         } else {
-            if (TANDEM_UNLIKELY((tag & TANDEM_V1_KIND_MASK) != TANDEM_V1_END || top == floor ||
-                                top->site != site || top->attributes != attributes))
+            if (TANDEM_UNLIKELY(tag != (top->site << 4 | TANDEM_V1_END) || top == floor ||
+                                top->attributes != attributes))
                 break;
+            ticks += (uint64_t)gap * unit.ticks;
             uint64_t length = ticks - top->begin_ticks;
             (--top)->child_ticks += length;
-            depth--;
-            encoder->end_gaps[ends++] = units - last;
-            struct summary_row *row = &encoder->rows[MIN(depth, SUMMARY_DEPTHS)];
-            row->count++;
+            encoder->end_gaps[ends++] = gap;
+            (--row)->count++;
             row->busy += length;
             if (TANDEM_UNLIKELY(length >= row->longest))
-                *row = (struct summary_row){row->count, row->busy, length + 1, ticks, site};
+                *row = (struct summary_row){row->busy, length + 1, ticks, site, row->count};
         }
-        last = units;
+        last = units.whole;
     }
-    encoder->begins = begins;
-    encoder->ends = ends;
-    encoder->ends_at_last_begin = ends_at_last_begin;
+    encoder->begins = (uint32_t)begins;
+    encoder->ends = (uint32_t)ends;
     encoder->units = last;
-    state->depth = depth;
+    state->depth = (uint32_t)(top - stack);
     return word;
 }
 
@@ -350,31 +367,32 @@ static void take_event(struct encoder *encoder, const struct record *record)
     buffer_commit(&encoder->events, out);
 }
 
-static uint64_t last_ticks(const struct encoder *encoder)
-{
-    return encoder->unit.origin + (uint64_t)encoder->units * encoder->unit.ticks;
-}
-
 /* Returns how many words it used. A chunk ends before a rebase that follows an edge, so that all
  * of its edges are within 2^31 ticks of each other. */
 static size_t take_records(struct encoder *encoder, size_t count)
 {
-    const uint64_t *word = encoder->words, *end = word + count;
+    uint64_t *word = encoder->words, *end = word + count;
     encoder->unit =
         time_unit_choose(word, count, encoder->state->last_ticks, encoder->grain, &encoder->step);
     for (;;) {
         size_t room = CHUNK_EDGES_MAX - encoder->begins - encoder->ends;
         const uint64_t *stop = word + MIN((size_t)(end - word), room);
-        word = take_edges(encoder, word, stop);
+        word += take_edges(encoder, word, stop) - word;
         if (word == stop)
             break;
 
         uint32_t kind = *word & TANDEM_V1_KIND_MASK;
-        if (kind == TANDEM_V1_BEGIN) {
+        struct unit_count units = units_to(&encoder->unit, *word);
+        if (kind <= TANDEM_V1_END && !is_timely(&encoder->unit, units, encoder->units)) {
+            if ((int32_t)((uint32_t)(*word >> 32) - (uint32_t)last_ticks(encoder)) >= 0)
+                break; /* it is off the grid, so the next chunk chooses another */
+            /* A thread that migrates may see its counter step back. */
+            *word = last_ticks(encoder) << 32 | (uint32_t)*word;
+        } else if (kind == TANDEM_V1_BEGIN) {
             if (encoder->state->depth == ZONE_DEPTH_MAX)
                 end_innermost(encoder, *word, "a zone was cut short: 262,144 were open at once");
             else if (encoder->peak < stack_room(encoder->state) || stack_make_room(encoder->state))
-                encoder->peak++;
+                *summary_row_at(encoder, encoder->peak++) = (struct summary_row){0};
             else
                 break;
         } else if (kind == TANDEM_V1_END) {
@@ -437,6 +455,8 @@ static void write_plain_body(struct encoder *encoder)
         out = put_varint(out, body[i]);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         out = put_sized(out, buffer_bytes(parts[i]));
+    for (uint32_t i = encoder->begins; i-- > 1;)
+        encoder->begin_pops[i] -= encoder->begin_pops[i - 1];
     out = put_column(out, encoder->begin_pops, encoder->begins);
     out = put_column(out, encoder->begin_sites, encoder->begins);
     out = put_column(out, encoder->begin_gaps, encoder->begins);
@@ -473,7 +493,7 @@ static void write_summary(struct encoder *encoder)
 {
     for (uint32_t depth = encoder->floor;
          encoder->ends && depth < MIN(encoder->peak, SUMMARY_DEPTHS); depth++) {
-        struct summary_row *row = &encoder->rows[depth];
+        const struct summary_row *row = summary_row_at(encoder, depth);
         if (!row->count)
             continue;
         uint64_t fields[] = {[ROW_DEPTH] = depth,
@@ -484,7 +504,6 @@ static void write_summary(struct encoder *encoder)
                              [ROW_LONGEST_SITE] = row->longest_site};
         for (size_t i = 0; i < ROW_FIELDS; i++)
             buffer_append_varint(&encoder->summary, fields[i]);
-        *row = (struct summary_row){0};
     }
 }
 
@@ -492,8 +511,8 @@ static void start_chunk(struct encoder *encoder, struct block *block, struct str
 {
     encoder->block = block;
     encoder->state = state;
-    encoder->units = encoder->begins = encoder->ends = encoder->ends_at_last_begin = 0;
-    encoder->floor = encoder->kept = encoder->peak = state->depth;
+    encoder->units = encoder->begins = encoder->ends = 0;
+    encoder->first_depth = encoder->floor = encoder->kept = encoder->peak = state->depth;
     encoder->has_attributes = false;
     encoder->events_last_ticks = 0;
     memset(encoder->note, 0, sizeof encoder->note);

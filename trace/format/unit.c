@@ -2,65 +2,64 @@
 
 enum {
     STEP_MAX = 128,
-    SEARCH_WORDS = 64 /* fewer edges than this fit some grid by chance, and gain little */
+    SAMPLE_MIN = 64, /* fewer edges fit some grid by chance, and gain little from one */
+    SAMPLE_MAX = 256
 };
 
-static struct time_unit grid(uint32_t ticks, uint64_t origin)
+static struct time_unit grid(uint32_t ticks, uint64_t origin, uint32_t grain)
 {
-    return (struct time_unit){ticks, origin, (UINT64_C(1) << 63) / ticks + 1};
+    uint64_t reciprocal = (UINT64_C(1) << 63) / ticks + 1;
+    uint64_t fraction_most =
+        ticks > grain + 1 ? (2 * (uint64_t)grain + 1) * reciprocal : UINT64_MAX;
+    return (struct time_unit){ticks, origin, reciprocal, fraction_most};
 }
 
-/* If the edges lie within `grain` of a grid of `step`, sets `unit` to that grid. */
-static bool fits(const uint64_t *words, size_t count, uint64_t first_ticks, uint32_t step,
-                 uint32_t grain, struct time_unit *unit)
+/* The offsets of some edges from the first. */
+struct sample {
+    uint32_t offsets[SAMPLE_MAX];
+    size_t count;
+    uint64_t first_ticks, last_ticks;
+    uint32_t grain;
+};
+
+static bool fits(const struct sample *sample, uint32_t step, struct time_unit *unit)
 {
-    struct time_unit trial = grid(step, first_ticks - grain);
-    uint32_t least = grain, most = grain;
-    for (size_t i = 0; i < count;) {
-        uint64_t word = words[i];
-        if (TANDEM_UNLIKELY((word & TANDEM_V1_KIND_MASK) > TANDEM_V1_END_AGAIN)) {
-            if ((word & TANDEM_V1_KIND_MASK) == RECORD_REBASE)
-                break;
-            i += record_words(word);
-            continue;
-        }
-        uint32_t offset = (uint32_t)(word >> 32) - (uint32_t)trial.origin;
-        uint32_t rest = offset - units_in(trial.reciprocal, offset) * step;
-        if (TANDEM_UNLIKELY(rest - least > most - least)) {
-            least = MIN(least, rest);
-            most = MAX(most, rest);
-            if (most - least > grain)
-                return false;
-        }
-        i++;
+    uint32_t grain = sample->grain, least = grain, most = grain;
+    for (size_t i = 0; i < sample->count && most - least <= grain; i++) {
+        uint32_t rest = (sample->offsets[i] + grain) % step;
+        least = MIN(least, rest);
+        most = MAX(most, rest);
     }
-    *unit = grid(step, trial.origin + least);
-    return true;
+    *unit = grid(step, sample->first_ticks - grain + least, grain);
+    return most - least <= grain && unit->origin >= sample->last_ticks;
 }
 
 struct time_unit time_unit_choose(const uint64_t *words, size_t count, uint64_t last_ticks,
                                   uint32_t grain, uint32_t *step)
 {
-    while (count && (words[0] & TANDEM_V1_KIND_MASK) > TANDEM_V1_END_AGAIN) {
-        size_t skip = MIN(record_words(words[0]), count);
-        if ((words[0] & TANDEM_V1_KIND_MASK) == RECORD_REBASE)
-            skip = count;
-        words += skip;
-        count -= skip;
+    struct sample sample;
+    sample.count = 0;
+    sample.first_ticks = sample.last_ticks = last_ticks;
+    sample.grain = grain;
+    for (size_t i = 0; i < count && sample.count < SAMPLE_MAX;) {
+        uint32_t kind = words[i] & TANDEM_V1_KIND_MASK, low = (uint32_t)(words[i] >> 32);
+        if (kind == RECORD_REBASE)
+            break;
+        i += kind > TANDEM_V1_END_AGAIN ? record_words(words[i]) : 1;
+        if (kind > TANDEM_V1_END_AGAIN)
+            continue;
+        if (!sample.count)
+            sample.first_ticks += (uint64_t)MAX((int32_t)(low - (uint32_t)last_ticks), 0);
+        sample.offsets[sample.count++] = low - (uint32_t)sample.first_ticks;
     }
-    if (!count)
-        return grid(grain, last_ticks);
-    int32_t ahead = (int32_t)((uint32_t)(words[0] >> 32) - (uint32_t)last_ticks);
-    uint64_t first_ticks = last_ticks + (uint64_t)MAX(ahead, 0);
 
     struct time_unit unit;
-    if (*step > 2 * grain && fits(words, count, first_ticks, *step, grain, &unit) &&
-        unit.origin >= last_ticks)
+    if (*step > 2 * grain && fits(&sample, *step, &unit))
         return unit;
-    for (uint32_t ticks = STEP_MAX; count >= SEARCH_WORDS && ticks > 2 * grain + 1; ticks--)
-        if (fits(words, count, first_ticks, ticks, grain, &unit) && unit.origin >= last_ticks) {
+    for (uint32_t ticks = STEP_MAX; sample.count >= SAMPLE_MIN && ticks > 2 * grain + 1; ticks--)
+        if (fits(&sample, ticks, &unit)) {
             *step = ticks;
             return unit;
         }
-    return grid(grain, first_ticks);
+    return grid(grain, sample.first_ticks, grain);
 }

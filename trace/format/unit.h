@@ -7,18 +7,27 @@
 
 struct time_unit {
     uint32_t ticks;
-    uint64_t origin; /* a time on the grid, at or before the first edge */
-    uint64_t reciprocal;
+    uint64_t origin;        /* a time on the grid, at or before the first edge */
+    uint64_t reciprocal;    /* 2^63 / ticks, rounded up */
+    uint64_t fraction_most; /* an edge further past a grid point than this is off the grid */
 };
 
-/* The whole units in `offset` ticks. */
-static inline uint32_t units_in(uint64_t reciprocal, uint32_t offset)
+struct unit_count {
+    uint32_t whole;
+    uint64_t fraction; /* of a unit, times 2^64 */
+};
+
+/* The units from the origin to the edge `word`. One before the origin gives a count of 2^31 ticks
+ * or more. */
+static inline struct unit_count units_to(const struct time_unit *unit, uint64_t word)
 {
     __extension__ typedef unsigned __int128 wide;
-    return (uint32_t)((wide)((uint64_t)offset << 1) * reciprocal >> 64);
+    uint64_t offset = (uint32_t)(word >> 32) - (uint32_t)unit->origin;
+    wide product = (wide)(2 * offset) * unit->reciprocal;
+    return (struct unit_count){(uint32_t)(product >> 64), (uint64_t)product};
 }
 
-/* The coarsest grid from which no edge of the records is more than `grain` ticks away. It looks
+/* The coarsest grid that the first edges of the records lie on, to within `grain` ticks. It looks
  * no further than the next rebase. `last_ticks` is a time near the edges and not after them.
  * `*step` is tried first, and remembers what was found. */
 struct time_unit time_unit_choose(const uint64_t *words, size_t count, uint64_t last_ticks,
