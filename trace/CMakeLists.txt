@@ -27,6 +27,8 @@ if(TANDEM_TOOL)
         load.c
         parts.c
         piece.c
+        pixels.c
+        pyramid.c
         recover.c
         scan.c
         span_index.c
