@@ -7,6 +7,8 @@ target_link_libraries(tandem-text PUBLIC tandem-trace PkgConfig::JANSSON PRIVATE
 add_library(tandem-analysis STATIC analysis/histogram.c analysis/stats.c)
 target_link_libraries(tandem-analysis PUBLIC tandem-trace)
 
+add_subdirectory(viewer)
+
 add_executable(tandem-command
     cli/attach.c
     cli/child.c
@@ -18,9 +20,10 @@ add_executable(tandem-command
     cli/record.c
     cli/stats.c
     cli/table.c
+    cli/view.c
     export/csv.c)
 set_target_properties(tandem-command PROPERTIES OUTPUT_NAME tandem EXPORT_NAME command)
-target_link_libraries(tandem-command PRIVATE tandem-analysis tandem-text)
+target_link_libraries(tandem-command PRIVATE tandem-analysis tandem-text tandem-viewer)
 
 file(RELATIVE_PATH bin_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR})

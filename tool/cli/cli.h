@@ -17,6 +17,7 @@ int export_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int record_main(int argc, char **argv);
 int stats_main(int argc, char **argv);
+int view_main(int argc, char **argv);
 
 /* One line on stderr, after "tandem: ", with control characters escaped. */
 __attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);

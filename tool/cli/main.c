@@ -8,6 +8,7 @@ static const struct command {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"record", "run a program and record it and its children", record_main},
+    {"view", "show the timeline in a browser", view_main},
     {"stats", "print counts and times for each zone", stats_main},
     {"info", "describe a trace: processes, threads, GPUs, and anything lost", info_main},
     {"export", "write a trace's zones in another format", export_main},
