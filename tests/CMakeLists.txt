@@ -25,3 +25,4 @@ function(tandem_test name)
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS "${arg_LABELS}")
 endfunction()
 
+add_subdirectory(viewer)

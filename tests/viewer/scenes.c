@@ -1,0 +1,209 @@
+/* Programs for the viewer's tests to look at: viewer-scenes SCENE [SEED]. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <tandem/gpu.h>
+
+#include "cpu/recorder.h"
+#include "tests/support/support.h"
+
+static uint64_t state;
+
+static uint64_t random_below(uint64_t bound)
+{
+    return random_next(&state) % bound;
+}
+
+static int64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+static void spin(int64_t ns)
+{
+    for (int64_t end = now_ns() + ns; now_ns() < end;)
+        ;
+}
+
+/* ---- A device whose clock is the host's ----------------------------------------------------- */
+
+static void device_open(void)
+{
+    tandem_gpu_new_context_data data = {.period = 1, .type = TANDEM_GPU_CUSTOM, .context = 1};
+    data.bracket.before = tandem_gpu_host_ticks();
+    data.gpuTime = now_ns();
+    data.bracket.after = tandem_gpu_host_ticks();
+    tandem_gpu_new_context(&data);
+    tandem_gpu_context_name(&(tandem_gpu_context_name_data){1, "queue", 5});
+}
+
+/* Submits the work, waits for it, and then reports it. */
+static void device_run(size_t count, uint64_t delay_ns, uint64_t length_ns)
+{
+    TANDEM_SITE(site, "kernel");
+    int64_t *times = calloc(2 * count, sizeof *times);
+    int64_t last_ns = 0;
+    for (uint32_t id = 0; id < 2 * count; id += 2) {
+        TANDEM_ZONE("launch");
+        tandem_gpu_zone_begin(&(tandem_gpu_zone_begin_data){(uintptr_t)&site, id, 1});
+        tandem_gpu_zone_end(&(tandem_gpu_zone_end_data){id + 1, 1});
+        int64_t start_ns = now_ns() + (int64_t)delay_ns;
+        int64_t end_ns = start_ns + (int64_t)(length_ns / 2 + random_below(length_ns));
+        times[id] = start_ns;
+        times[id + 1] = end_ns;
+        last_ns = MAX(last_ns, end_ns);
+    }
+    spin(last_ns - now_ns());
+    for (uint32_t id = 0; id < 2 * count; id++)
+        tandem_gpu_time(&(tandem_gpu_time_data){times[id], id, 1});
+    free(times);
+}
+
+/* ---- Scenes --------------------------------------------------------------------------------- */
+
+/* Makes about `zones` zones, of lengths that span many orders of magnitude. */
+static void random_tree(uint64_t zones)
+{
+    static tandem_site sites[] = {{.name = "a"}, {.name = "b"}, {.name = "c", .color = 0x123456}};
+    tandem_zone zone = tandem_zone_begin(&sites[random_below(COUNT_OF(sites))]);
+    if (!random_below(50))
+        tandem_zone_set_name(zone, "renamed", TANDEM_STRLEN);
+    if (!random_below(50))
+        tandem_zone_set_color(zone, 0xabcdef);
+    if (!random_below(5000))
+        spin((int64_t)random_below(300000));
+    for (uint64_t left = zones - 1, part; left; left -= part) {
+        part = 1 + random_below(random_below(4) ? MIN(left, 8) : (left + 1) / 2);
+        random_tree(part);
+    }
+    tandem_zone_end(&zone);
+}
+
+static void nest(int depth)
+{
+    TANDEM_ZONE("nested");
+    if (depth > 1)
+        nest(depth - 1);
+    else
+        spin(500000);
+}
+
+static void scene_random(void)
+{
+    tandem_async jobs[8] = {{0}};
+    device_open();
+    for (int round = 0; round < 12; round++) {
+        random_tree(1 + random_below(60000));
+        for (int i = 0; i < 1000; i++) {
+            tandem_async *job = &jobs[random_below(COUNT_OF(jobs))];
+            if (job->id)
+                TANDEM_ASYNC_END(*job);
+            TANDEM_ASYNC_BEGIN(*job, "job");
+        }
+        device_run(1 + random_below(1500), random_below(100000), 1 + random_below(3000));
+    }
+    nest(SUMMARY_DEPTHS + 6);
+    TANDEM_ZONE_BEGIN(left_open, "left open");
+    (void)left_open;
+    random_tree(1000);
+}
+
+static void scene_rare(void)
+{
+    TANDEM_ZONE("whole");
+    for (int i = 0; i < 2000000; i++) {
+        TANDEM_ZONE("short");
+        if (i == 1234567)
+            spin(2000000);
+    }
+}
+
+static void *run_worker(void *argument)
+{
+    char name[32];
+    snprintf(name, sizeof name, "worker %d", *(int *)argument);
+    tandem_thread_set_name(name);
+    TANDEM_ZONE("work");
+    return NULL;
+}
+
+static void scene_tracks(void)
+{
+    for (int i = 0; i < 300; i++) {
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, run_worker, &i) || pthread_join(thread, NULL))
+            exit(1);
+    }
+}
+
+/* Everything that can be said about a zone, and everything that can go wrong. */
+static void scene_odd(void)
+{
+    static const char markup[] = "<img src=x onerror=alert(1)>\xff&amp;";
+    tandem_thread_set_name(markup);
+    device_open();
+    TANDEM_ZONE_BEGIN(left_open, "left open");
+    (void)left_open;
+    TANDEM_ZONE_BEGIN(zone, "described");
+    tandem_zone_set_name(zone, markup, TANDEM_STRLEN);
+    tandem_zone_set_text(zone, "<b>first</b>", TANDEM_STRLEN);
+    tandem_zone_set_text(zone, "second", TANDEM_STRLEN);
+    tandem_zone_set_value(zone, UINT64_MAX);
+    tandem_zone_set_color(zone, 0x203080);
+    tandem_zone_set_callstack(zone, 4);
+    tandem_recorder_attribute(zone, ATTRIBUTE_NUMBER, bytes_of("bytes\0\x2a", 7));
+    tandem_recorder_attribute(zone, ATTRIBUTE_STRING, bytes_of("grid\0<8,8>", 10));
+    spin(20000000);
+    TANDEM_ZONE_END(zone);
+
+    device_run(3, 3000000, 4000000);
+    nest(20);
+    uint64_t stall[STALL_FIELDS] = {
+        [STALL_STREAM] = tandem_recorder_stream(), [STALL_BEGIN_TICKS] = tandem_recorder_ticks()};
+    spin(5000000);
+    stall[STALL_SPAN_TICKS] = tandem_recorder_ticks() - stall[STALL_BEGIN_TICKS];
+    tandem_recorder_note(NOTE_STALL, stall, STALL_FIELDS, NO_BYTES);
+    uint64_t dropped[DROPPED_FIELDS] = {
+        [DROPPED_STREAM] = stall[STALL_STREAM], [DROPPED_ZONES] = 7};
+    tandem_recorder_note(NOTE_DROPPED, dropped, DROPPED_FIELDS, NO_BYTES);
+    tandem_gpu_zone_end(&(tandem_gpu_zone_end_data){99, 1});
+    spin(2000000);
+}
+
+/* A zone of 137 ns, three days in. Ticks must be nanoseconds: TANDEM_CLOCK=os. */
+static void scene_days(void)
+{
+    TANDEM_SITE(site, "late");
+    TANDEM_ZONE("early");
+    uint64_t start = tandem_recorder_ticks() + UINT64_C(3) * 86400 * 1000000000;
+    uint64_t fields[SPAN_ASYNC_END_FIELDS] = {[SPAN_TICKS] = start + 137,
+                                              [SPAN_ID] = tandem_recorder_span_id(),
+                                              [SPAN_STREAM] = tandem_recorder_stream(),
+                                              [SPAN_BEGIN_TICKS] = start};
+    tandem_recorder_event(EVENT_SPAN_END, tandem_recorder_site(&site), fields, COUNT_OF(fields),
+                          NO_BYTES);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*play)(void);
+    } scenes[] = {{"random", scene_random},
+                  {"rare", scene_rare},
+                  {"tracks", scene_tracks},
+                  {"odd", scene_odd},
+                  {"days", scene_days}};
+    state = argc > 2 ? strtoull(argv[2], NULL, 10) : 1;
+    for (size_t i = 0; argc > 1 && i < COUNT_OF(scenes); i++) {
+        if (!strcmp(argv[1], scenes[i].name)) {
+            scenes[i].play();
+            return 0;
+        }
+    }
+    return 2;
+}
