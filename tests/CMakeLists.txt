@@ -26,3 +26,8 @@ function(tandem_test name)
 endfunction()
 
 add_subdirectory(viewer)
+add_subdirectory(recorder)
+add_subdirectory(trace)
+add_subdirectory(gpu)
+add_subdirectory(command)
+add_subdirectory(package)

@@ -24,6 +24,22 @@ struct tandem_v1_cursor {
     uint64_t base_ticks;
 };
 
+#if defined(__x86_64__)
+TANDEM_INLINE uint64_t tandem_v1_counter(void)
+{
+    uint64_t low, high;
+    __asm__ __volatile__("rdtsc" : "=a"(low), "=d"(high));
+    return high << 32 | low;
+}
+#elif defined(__aarch64__)
+TANDEM_INLINE uint64_t tandem_v1_counter(void)
+{
+    uint64_t ticks;
+    __asm__ __volatile__("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+}
+#endif
+
 #ifndef TANDEM_DISABLE
 
 /* Non-zero while zones may begin, which includes the time before the recorder has started. */
@@ -49,13 +65,6 @@ TANDEM_INLINE struct tandem_v1_cursor **tandem_v1_thread_slot(void)
                          : "cc");
     return slot;
 }
-
-TANDEM_INLINE uint64_t tandem_v1_counter(void)
-{
-    uint64_t low, high;
-    __asm__ __volatile__("rdtsc" : "=a"(low), "=d"(high));
-    return high << 32 | low;
-}
 #elif defined(__aarch64__)
 TANDEM_INLINE struct tandem_v1_cursor **tandem_v1_thread_slot(void)
 {
@@ -65,13 +74,6 @@ TANDEM_INLINE struct tandem_v1_cursor **tandem_v1_thread_slot(void)
                          "ldr %1, [%1, #:gottprel_lo12:tandem_v1_thread]\n\tadd %0, %0, %1"
                          : "=r"(slot), "=r"(offset));
     return slot;
-}
-
-TANDEM_INLINE uint64_t tandem_v1_counter(void)
-{
-    uint64_t ticks;
-    __asm__ __volatile__("mrs %0, cntvct_el0" : "=r"(ticks));
-    return ticks;
 }
 #else
 #error "Tandem records on x86-64 and aarch64; define TANDEM_DISABLE to build for other processors"

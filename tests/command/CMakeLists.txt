@@ -1,0 +1,1 @@
+tandem_test(command SOURCES command_test.c LIBRARIES tandem-text)

@@ -1,0 +1,3 @@
+tandem_test(package SOURCES package_test.c LABELS package)
+target_compile_definitions(test-package PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           BINARY_DIR="${PROJECT_BINARY_DIR}" LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")

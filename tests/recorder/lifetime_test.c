@@ -1,0 +1,218 @@
+/* Forks, signals, threads that come and go, and a spool that fills. */
+#include <limits.h>
+
+#include "tests/support/support.h"
+
+static const char *output;
+
+static struct loaded *record(const char *scenario)
+{
+    output = run_ok("tandem record --force -o t.tandem lifetime-program %s", scenario).out;
+    struct loaded *loaded = load("t.tandem");
+    assert_int_equal(count_problems(loaded, ""), 0);
+    assert_int_equal(loaded->trace->notices.count, 0);
+    return loaded;
+}
+
+static uint64_t next_printed(void)
+{
+    return strtoull(output, (char **)&output, 0);
+}
+
+static void a_child_has_its_own_stream(void **state)
+{
+    (void)state;
+    struct loaded *loaded = record("forks 400000");
+    assert_int_equal(loaded->trace->processes.count, 1 + 8);
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "step"), 2 * 400000 + 1 + 8 * 100);
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "around the forks"), 1);
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "child"), 4);
+    for (size_t i = 3; i < loaded->trace->tracks.count; i++) {
+        const struct trace_track *child = loaded->trace->tracks.items[i];
+        assert_int_equal(child->zones + child->unfinished, 101);
+        assert_int_equal(child->process->parent_pid, loaded->trace->processes.items[0]->pid);
+    }
+
+    assert_contains(run_ok("TANDEM_OUTPUT=p.tandem lifetime-program forks 1000").err, "records to");
+    assert_string_equal(run_ok("ls p.*tandem | wc -l").out, "9\n");
+    assert_contains(run_ok("tandem stats p.*tandem").out, "2,801");
+}
+
+static void zones_in_a_signal_handler(void **state)
+{
+    (void)state;
+    struct loaded *loaded = record("signals");
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "step"), next_printed());
+    uint64_t handled = next_printed();
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "handler"), handled);
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "inside the handler"), handled);
+    for (size_t i = 0; i < loaded->zones.count; i++)
+        if (!strcmp(loaded->zones.items[i].name, "handler"))
+            assert_non_null(
+                trace_attribute(loaded->zones.items[i].attributes, ATTRIBUTE_TEXT).data);
+}
+
+static void threads_still_record_as_main_returns(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 5; round++) {
+        struct loaded *loaded = record("returns_while_busy");
+        assert_true(count_zones(loaded, TRACK_THREAD, "step") >= next_printed());
+        assert_true(find_zone(loaded, "for ever")->unfinished);
+        assert_int_equal(loaded->trace->processes.items[0]->ending, ENDING_EXITED);
+    }
+}
+
+static void a_program_may_close_every_descriptor(void **state)
+{
+    (void)state;
+    assert_int_equal(count_zones(record("closes_everything"), TRACK_THREAD, "step"), 500010);
+    assert_string_equal(run_ok("wc -c <own").out, "0\n");
+}
+
+static void two_thousand_live_threads(void **state)
+{
+    (void)state;
+    struct loaded *loaded = record("live_threads 2000");
+    assert_int_equal(loaded->trace->tracks.count, 2000);
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "step"), 2000 * 600);
+    assert_in_range(next_printed(), 1, 20000 + 2000 * 5);
+}
+
+static void a_plugin_is_replaced_at_its_address(void **state)
+{
+    (void)state;
+    struct loaded *loaded = record("plugins");
+    assert_string_equal(zone_tree(loaded, loaded->trace->tracks.items[0]),
+                        "plugin-a plugin-b plugin-a");
+    assert_ptr_equal(loaded->zones.items[0].site, loaded->zones.items[2].site);
+    uint64_t first_address = next_printed();
+    assert_int_equal(next_printed(), first_address);
+}
+
+/* 32 producers outrun the drain on any machine that has few cores; with many they may not. */
+static void a_full_spool_waits_or_drops_and_counts(void **state)
+{
+    (void)state;
+    const char *settings[] = {"tandem record", "TANDEM_DRAIN_THREADS=4 tandem record",
+                              "tandem record --on-full drop"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        output = run_ok("%s --force -o t.tandem taskset -c 0 lifetime-program flat_out 200000",
+                        settings[i])
+                     .out;
+        assert_in_range(next_printed(), 1, 22000);
+        char *error;
+        struct trace *trace = trace_open((const char *[]){"t.tandem"}, 1, 0, &error);
+        assert_non_null(trace);
+        uint64_t zones = 0, unfinished = 0;
+        for (size_t t = 0; t < trace->tracks.count; t++) {
+            zones += trace->tracks.items[t]->zones;
+            unfinished += trace->tracks.items[t]->unfinished;
+        }
+        const struct trace_process *process = trace->processes.items[0];
+        assert_int_equal(zones + process->dropped_zones, 32 * 200000);
+        assert_int_equal(unfinished + process->dropped_others + process->problems.count, 0);
+        if (i < 2)
+            assert_int_equal(process->dropped_zones, 0);
+        trace_close(trace);
+    }
+}
+
+static void a_failed_write_lets_the_program_run_on(void **state)
+{
+    (void)state;
+    struct outcome outcome =
+        run_ok("ulimit -f 2100; TANDEM_OUTPUT=t.tandem lifetime-program flat_out 800000");
+    assert_contains(outcome.err, "recording stopped: cannot write");
+    assert_null(strstr(strchr(outcome.err, '\n'), "tandem"));
+    assert_contains(run_ok("tandem stats t.tandem").out, "step");
+}
+
+#ifndef SANITIZED
+
+/* The sanitizers bring their own allocator and keep their own books on threads and stacks, which
+ * these programs get in the way of. */
+
+static void zones_in_malloc_and_the_earliest_code(void **state)
+{
+    (void)state;
+    run_ok("tandem record -o t.tandem early-program");
+    struct loaded *loaded = load("t.tandem");
+    assert_int_equal(count_problems(loaded, ""), 0);
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "preinit"), 5000);
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "constructor"), 1);
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "destructor"), 1);
+    size_t calls = count_zones(loaded, TRACK_THREAD, "malloc");
+    assert_in_range(calls, 300000, 300200);
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "locked"), calls);
+    run_ok("early-program");
+}
+
+static void zones_in_thread_destructors(void **state)
+{
+    (void)state;
+    struct loaded *loaded = record("destructors");
+    assert_int_equal(loaded->trace->tracks.count, 10);
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "destructor"),
+                     10 * PTHREAD_DESTRUCTOR_ITERATIONS);
+}
+
+static void the_process_ends_with_its_last_thread(void **state)
+{
+    (void)state;
+    struct loaded *loaded = record("main_thread_leaves 1000");
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "step"), 1001);
+    assert_int_equal(loaded->trace->processes.items[0]->ending, ENDING_EXITED);
+}
+
+static void a_fiber_records_on_the_thread_that_runs_it(void **state)
+{
+    (void)state;
+    struct loaded *loaded = record("migrates");
+    assert_string_equal(zone_tree(loaded, loaded->trace->tracks.items[0]), "step");
+    assert_string_equal(zone_tree(loaded, loaded->trace->tracks.items[1]), "step step");
+}
+
+#define SHORT_THREADS 100000
+#else
+#define SHORT_THREADS 3000
+#endif
+
+/* Each gets the pthread_t and TLS of the last, and where pid_max is 32768, an earlier one's id. */
+static void short_lived_threads(void **state)
+{
+    (void)state;
+    struct loaded *loaded = record(keep(text_format("short_threads %d", SHORT_THREADS), free));
+    assert_int_equal(loaded->trace->tracks.count, SHORT_THREADS);
+    assert_int_equal(loaded->zones.count, SHORT_THREADS);
+    for (size_t i = 0; i < SHORT_THREADS; i++) {
+        struct reader value =
+            reader_of(trace_attribute(loaded->zones.items[i].attributes, ATTRIBUTE_VALUE));
+        assert_int_equal(get_varint(&value), i);
+    }
+    assert_in_range(next_printed(), 1, 22000);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(a_child_has_its_own_stream),
+        SCRATCH_TEST(zones_in_a_signal_handler),
+        SCRATCH_TEST(threads_still_record_as_main_returns),
+        SCRATCH_TEST(a_program_may_close_every_descriptor),
+        SCRATCH_TEST(two_thousand_live_threads),
+        SCRATCH_TEST(short_lived_threads),
+        SCRATCH_TEST(a_plugin_is_replaced_at_its_address),
+        SCRATCH_TEST(a_full_spool_waits_or_drops_and_counts),
+        SCRATCH_TEST(a_failed_write_lets_the_program_run_on),
+#ifndef SANITIZED
+        SCRATCH_TEST(zones_in_malloc_and_the_earliest_code),
+        SCRATCH_TEST(zones_in_thread_destructors),
+        SCRATCH_TEST(the_process_ends_with_its_last_thread),
+        SCRATCH_TEST(a_fiber_records_on_the_thread_that_runs_it),
+#endif
+    };
+    /* ThreadSanitizer would otherwise refuse a child's drain thread, and pause at every exit. */
+    setenv("TSAN_OPTIONS", "die_after_fork=0:atexit_sleep_ms=0", 1);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
