@@ -264,17 +264,16 @@ static void add_summary(struct pixels *pixels, const struct pyramid_node *node,
                               .site = summary->longest_site,
                               .row = summary->row};
     if (longest_ns >= 0 && in_window(pixels, zone.start_ns, zone.end_ns)) {
-        const char *name = trace_site(track->process, zone.site)->name;
         if (longest_ns < pixels->box_ns)
             add_to_cells(pixels, NULL, &zone, longest_ns, 1);
         else
-            *ARRAY_ADD(pixels->answer.boxes) =
-                (struct pixel_box){zone.start_ns,
-                                   zone.end_ns,
-                                   zone.row,
-                                   site_tint(track, zone.site),
-                                   keep_name(pixels, bytes_of_text(name)),
-                                   0};
+            *ARRAY_ADD(pixels->answer.boxes) = (struct pixel_box){
+                zone.start_ns,
+                zone.end_ns,
+                zone.row,
+                site_tint(track, zone.site),
+                keep_name(pixels, bytes_of_text(trace_site(track->process, zone.site)->name)),
+                0};
     }
     zone.start_ns = node->first_ns;
     zone.end_ns = MAX(node->last_ns, node->first_ns + 1);

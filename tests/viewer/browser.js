@@ -78,8 +78,14 @@ pageTest('wheel, drag and keys move the view, and the URL keeps it', ['tandem-de
     const keyed = await viewer.place();
     assert.ok(keyed.span < 0.95 * swiped.span);
 
+    await page.getByRole('button', { name: 'Theme' }).click();
+    await viewer.settle();
     await page.reload();
     assert.deepEqual(await viewer.place(), keyed);
+    assert.equal(await page.locator('html').getAttribute('data-theme'), 'light');
+    await page.keyboard.press('?');
+    assert.ok(await page.locator('#help').isVisible());
+    await viewer.screenshot('help');
   });
 
 pageTest('names stay text, and what went wrong is shown', ['viewer-scenes', 'odd'], {}, async (viewer, page) => {

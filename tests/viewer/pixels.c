@@ -35,16 +35,22 @@ static struct fixture record(const char *scene, unsigned seed)
     return (struct fixture){load(path), trace, keep(pixels_create(trace), destroy_pixels), seed};
 }
 
+static const struct zone *first_of_track(const struct fixture *fixture, size_t track)
+{
+    const struct zone *zone = fixture->loaded->zones.items;
+    while (zone->track->index != track)
+        zone += zone->track->zones + zone->track->unfinished;
+    return zone;
+}
+
 /* Around some zone, at any scale from a nanosecond a column to the whole trace. */
 static struct pixel_query random_query(struct fixture *fixture, uint64_t budget)
 {
     const struct trace *trace = fixture->trace;
     uint64_t *random = &fixture->random;
-    const struct zone *zone;
     size_t track = random_next(random) % trace->tracks.count;
-    do
-        zone = &fixture->loaded->zones.items[random_next(random) % fixture->loaded->zones.count];
-    while (zone->track->index != track);
+    const struct zone *zone = first_of_track(fixture, track);
+    zone += random_next(random) % zone->track->zones;
 
     struct pixel_query query = {.track = trace->tracks.items[track], .budget = budget};
     query.columns = 1 + (uint32_t)(random_next(random) % 400);
@@ -60,13 +66,12 @@ static struct pixel_query random_query(struct fixture *fixture, uint64_t budget)
 static const struct zone *next_zone(const struct fixture *fixture, const struct pixel_query *query,
                                     const struct zone *zone)
 {
-    const struct loaded *loaded = fixture->loaded;
-    for (zone = zone ? zone + 1 : loaded->zones.items;
-         zone < loaded->zones.items + loaded->zones.count; zone++)
-        if (zone->track->index == query->track->index && zone->row >= query->first_row &&
-            zone->row < query->first_row + query->rows &&
-            zone->start_ns < query->from_ns + query->step_ns * query->columns &&
-            (zone->end_ns > query->from_ns || zone->start_ns >= query->from_ns))
+    const struct zone *first = first_of_track(fixture, query->track->index);
+    const struct zone *end = first + query->track->zones + query->track->unfinished;
+    int64_t to_ns = query->from_ns + query->step_ns * query->columns;
+    for (zone = zone ? zone + 1 : first; zone < end && zone->start_ns < to_ns; zone++)
+        if ((zone->end_ns > query->from_ns || zone->start_ns >= query->from_ns) &&
+            zone->row >= query->first_row && zone->row < query->first_row + query->rows)
             return zone;
     return NULL;
 }
@@ -243,6 +248,22 @@ static void test_a_rare_long_zone_shows_with_no_piece_read(void **state)
     assert_in_range(answer->spent, 1, 4 * CHUNK_EDGES_MAX);
 }
 
+static void test_an_outlier_narrower_than_a_column_stands_out(void **state)
+{
+    (void)state;
+    struct fixture fixture = record("outlier", 1);
+    const struct zone *first = find_zone(fixture.loaded, "kernel"), *outlier = first + 12345;
+    const uint64_t budgets[] = {0, UINT32_MAX};
+    for (size_t i = 0; i < COUNT_OF(budgets); i++) {
+        struct pixel_query query = {
+            fixture.trace->tracks.items[1], 0, 1, first->start_ns, 100000, 200, budgets[i]};
+        const struct pixel_answer *answer = pixels_query(fixture.pixels, &query);
+        assert_int_equal(answer->boxes.count, 1);
+        assert_non_null(find_box(answer, outlier));
+        assert_int_equal(answer->boxes.items[0].flags, BOX_STANDS_OUT);
+    }
+}
+
 static void test_a_pick_finds_the_zone_that_the_pointer_means(void **state)
 {
     (void)state;
@@ -274,6 +295,7 @@ int main(void)
         SCRATCH_TEST(test_an_ample_budget_gives_the_exact_picture),
         SCRATCH_TEST(test_summaries_move_nothing_far_unless_the_answer_says_so),
         SCRATCH_TEST(test_a_rare_long_zone_shows_with_no_piece_read),
+        SCRATCH_TEST(test_an_outlier_narrower_than_a_column_stands_out),
         SCRATCH_TEST(test_a_pick_finds_the_zone_that_the_pointer_means),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -41,16 +41,22 @@ static void device_open(void)
     tandem_gpu_context_name(&(tandem_gpu_context_name_data){1, "queue", 5});
 }
 
+/* Uses that query id and the next. */
+static void device_submit(uint32_t id)
+{
+    TANDEM_SITE(site, "kernel");
+    TANDEM_ZONE("launch");
+    tandem_gpu_zone_begin(&(tandem_gpu_zone_begin_data){(uintptr_t)&site, id, 1});
+    tandem_gpu_zone_end(&(tandem_gpu_zone_end_data){id + 1, 1});
+}
+
 /* Submits the work, waits for it, and then reports it. */
 static void device_run(size_t count, uint64_t delay_ns, uint64_t length_ns)
 {
-    TANDEM_SITE(site, "kernel");
     int64_t *times = calloc(2 * count, sizeof *times);
     int64_t last_ns = 0;
     for (uint32_t id = 0; id < 2 * count; id += 2) {
-        TANDEM_ZONE("launch");
-        tandem_gpu_zone_begin(&(tandem_gpu_zone_begin_data){(uintptr_t)&site, id, 1});
-        tandem_gpu_zone_end(&(tandem_gpu_zone_end_data){id + 1, 1});
+        device_submit(id);
         int64_t start_ns = now_ns() + (int64_t)delay_ns;
         int64_t end_ns = start_ns + (int64_t)(length_ns / 2 + random_below(length_ns));
         times[id] = start_ns;
@@ -119,6 +125,22 @@ static void scene_rare(void)
         TANDEM_ZONE("short");
         if (i == 1234567)
             spin(2000000);
+    }
+}
+
+/* Work of 100 ns every microsecond, but for one of 20 us. The device's times hold no noise. */
+static void scene_outlier(void)
+{
+    const uint32_t count = 20000, outlier = 12345;
+    device_open();
+    for (uint32_t i = 0; i < count; i++)
+        device_submit(2 * i);
+    int64_t at_ns = now_ns();
+    spin(25000000);
+    for (uint32_t i = 0; i < count; i++, at_ns += 900) {
+        tandem_gpu_time(&(tandem_gpu_time_data){at_ns, 2 * i, 1});
+        at_ns += i == outlier ? 20000 : 100;
+        tandem_gpu_time(&(tandem_gpu_time_data){at_ns, 2 * i + 1, 1});
     }
 }
 
@@ -193,11 +215,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"random", scene_random},
-                  {"rare", scene_rare},
-                  {"tracks", scene_tracks},
-                  {"odd", scene_odd},
-                  {"days", scene_days}};
+    } scenes[] = {{"random", scene_random}, {"rare", scene_rare}, {"outlier", scene_outlier},
+                  {"tracks", scene_tracks}, {"odd", scene_odd},   {"days", scene_days}};
     state = argc > 2 ? strtoull(argv[2], NULL, 10) : 1;
     for (size_t i = 0; argc > 1 && i < COUNT_OF(scenes); i++) {
         if (!strcmp(argv[1], scenes[i].name)) {

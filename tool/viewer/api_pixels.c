@@ -7,7 +7,7 @@ enum {
     ROWS_MAX = 256, /* in all bands together */
     /* In zones read. The page asks quickly while it moves, then thoroughly, a band at a time. */
     BUDGET_QUICK = 1000 * 1000,
-    BUDGET_THOROUGH = 3 * 1000 * 1000,
+    BUDGET_THOROUGH = 2 * 1000 * 1000,
     COVERAGE_FULL = 127,
     COVERAGE_SHIFT = 25
 };

@@ -66,7 +66,7 @@ function zoneParts(trace, zone) {
 /** @param {Stall} stall */
 function stallText({ startNs, endNs, dropped }) {
   const what = dropped ? 'dropped this thread’s events' : 'made this thread wait';
-  return `The recorder ${what} here, over ${roughTime(endNs - startNs)}.`;
+  return `The recorder ${what} during these ${roughTime(endNs - startNs)}.`;
 }
 
 /** @param {Trace} trace @param {Zone | null} zone @param {Stall | undefined} stall */

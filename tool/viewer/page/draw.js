@@ -43,8 +43,9 @@ function stripsOf(tile, cells, dark) {
   for (let index = 0; index < cells.length; index++) {
     if (!cells[index]) continue;
     const rgb = rgbOf(cells[index]);
-    const lone = !cells[index - 1] && !cells[index + 1]; // a pale line would be lost
-    const shade = lone && !dark ? 0.75 : 1;
+    // On its own, a pale line would be lost.
+    const lone = !(cells[index - 2] || cells[index + 2] || cells[index - 3] || cells[index + 3]);
+    const shade = lone && !dark ? 0.82 : 1;
     data[4 * index] = (rgb >> 16) * shade;
     data[4 * index + 1] = ((rgb >> 8) & 255) * shade;
     data[4 * index + 2] = (rgb & 255) * shade;
@@ -159,7 +160,7 @@ function drawStalls({ surface, theme, view }, lane, tile) {
     if (endNs < view.fromNs || startNs > view.toNs) continue;
     const color = dropped ? theme.danger : theme.warning;
     const [left, right] = [view.xOf(startNs), view.xOf(endNs)];
-    surface.fill(hatchOf(surface, `${color}58`), left, lane.top, right, lane.top + lane.height - 1);
+    surface.fill(hatchOf(surface, `${color}70`), left, lane.top, right, lane.top + lane.height - 1);
     surface.fill(color, left, lane.top, Math.max(right, left + 2), lane.top + 3);
   }
 }
@@ -195,6 +196,7 @@ export function drawTracks(scene) {
   surface.context.font = `12px ${theme.sans}`;
   drawBackdrop(scene);
   for (const [lane, tiles] of scene.lanes) {
+    if (tiles.length) drawStalls(scene, lane, tiles[0]);
     for (const tile of tiles) {
       tile.boxes.forEach((boxes, row) => {
         const y = rowTop(lane, tile.band.firstRow + row);
@@ -203,7 +205,6 @@ export function drawTracks(scene) {
         drawBoxes(scene, boxes, y);
       });
     }
-    if (tiles.length) drawStalls(scene, lane, tiles[0]);
   }
   if (scene.hovered) drawOutline(scene, scene.hovered);
 }

@@ -6,6 +6,7 @@ import { FOLDED_ROWS } from './layout.js';
 /** @import { Process, Track } from './api.js' */
 /** @import { Lane } from './layout.js' */
 
+const COMPACT = new Intl.NumberFormat('en', { notation: 'compact' });
 const KINDS = { thread: 'CPU', async: 'ASYNC', gpu: 'GPU' };
 
 /** @param {Process} process */
@@ -18,9 +19,10 @@ function processLabel({ name, pid, host, command }) {
 
 /** @param {Track} track @param {number} rows @param {(track: Track) => void} onFold */
 function trackLabel(track, rows, onFold) {
-  const zones = counted(track.zones + track.unfinished, 'zone');
+  const count = track.zones + track.unfinished;
+  const zones = count < 10000 ? counted(count, 'zone') : `${COMPACT.format(count)} zones`;
   const gpu = track.kind === 'gpu';
-  const note = gpu ? `${track.api} · ${zones}` : zones;
+  const note = { thread: `${zones} · ${track.tid}`, async: zones, gpu: `${zones} · ${track.api}` }[track.kind];
   const label = element('div', `track ${track.kind}`, element('span', 'kind', KINDS[track.kind]),
     element('span', 'name', track.name), element('span', 'note', note));
   label.title = [track.name, track.kind === 'thread' && `Thread ${track.tid}`, track.device,

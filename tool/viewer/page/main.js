@@ -21,7 +21,7 @@ const SAVE_DELAY_MS = 150; // browsers limit how often a page may change its URL
 const ZOOM_MARGIN = 0.1; // of a zone, on each side, when the view goes to it
 
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
-let theme = applyTheme((localStorage.theme ?? (prefersDark.matches && 'dark')) === 'dark');
+let theme = applyTheme(prefersDark.matches);
 
 class Page {
   /** @param {Trace} trace */
@@ -63,10 +63,8 @@ class Page {
 
   /** @param {boolean} dark */
   setTheme(dark) {
-    if (dark === prefersDark.matches) delete localStorage.theme;
-    else localStorage.theme = dark ? 'dark' : 'light';
     theme = applyTheme(dark);
-    this.redraw();
+    this.moved();
   }
 
   /** @param {Set<number>} unfolded */
@@ -86,6 +84,7 @@ class Page {
   loadPlace() {
     const place = new URLSearchParams(location.hash.slice(1));
     const [fromNs, toNs, top] = ['from', 'to', 'y'].map((key) => Number(place.get(key) ?? NaN));
+    this.setTheme(place.has('theme') ? place.get('theme') === 'dark' : prefersDark.matches);
     this.arrange(new Set(place.getAll('open').map(Number)));
     this.scroller.scrollTop = top || 0;
     if (Number.isFinite(toNs - fromNs) && toNs > fromNs) this.view.show(fromNs, toNs - fromNs);
@@ -97,6 +96,7 @@ class Page {
     const parts = [`from=${Math.round(view.fromNs)}`, `to=${Math.round(view.toNs)}`];
     if (scroller.scrollTop) parts.push(`y=${Math.round(scroller.scrollTop)}`);
     parts.push(...[...layout.unfolded].map((index) => `open=${index}`));
+    if (theme.dark !== prefersDark.matches) parts.push(`theme=${theme.dark ? 'dark' : 'light'}`);
     history.replaceState(null, '', `#${parts.join('&')}`);
     this.saveTimer = 0;
     this.redraw();
