@@ -24,3 +24,17 @@ tandem_library(tandem-opencl NAME opencl
         $<TARGET_OBJECTS:tandem-gpu-table>)
 target_link_libraries(tandem-opencl PUBLIC tandem OpenCL::OpenCL PRIVATE Threads::Threads)
 tandem_package_needs(OpenCL)
+
+# `tandem record` names it in OPENCL_LAYERS. It shares the library's engine, and so its queues.
+add_library(tandem-opencl-layer MODULE
+    layer/calls.c
+    layer/commands.c
+    layer/enqueue.c
+    layer/extensions.c
+    layer/kernels.c
+    layer/layer.c
+    layer/queues.c
+    $<TARGET_OBJECTS:tandem-gpu-table>)
+target_link_libraries(tandem-opencl-layer PRIVATE tandem-opencl Threads::Threads)
+target_link_options(tandem-opencl-layer PRIVATE LINKER:-z,nodelete LINKER:-z,now)
+install(TARGETS tandem-opencl-layer LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -19,6 +19,12 @@
 extern TANDEM_API const cl_icd_dispatch *tandem_cl_engine_driver;
 #define DRIVER tandem_cl_engine_driver
 
+/* An index into a cache of 2^bits entries. */
+static inline size_t handle_hash(const void *handle, unsigned bits)
+{
+    return (size_t)((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits));
+}
+
 /* ---- Queues --------------------------------------------------------------------------------- */
 
 /* Starts timing `handle`, or takes one more hold on it if it is timed already. It must have
@@ -28,12 +34,14 @@ TANDEM_API tandem_status tandem_cl_engine_open(cl_command_queue handle, tandem_c
 /* Gives up a hold. After the last, what the queue has pending is still collected. */
 TANDEM_API void tandem_cl_engine_close(tandem_cl_context *queue);
 
-/* The queue, if somebody holds it. Takes a lock. */
+/* The queue, if somebody holds it. Fast for the few that the calling thread uses. */
 TANDEM_API tandem_cl_context *tandem_cl_engine_find(cl_command_queue handle);
 
-/* How many holds the queue has, and its context number in the trace. */
-TANDEM_API uint32_t tandem_cl_engine_holds(const tandem_cl_context *queue);
+/* Its context number in the trace. */
 TANDEM_API uint32_t tandem_cl_engine_number(const tandem_cl_context *queue);
+
+/* Completes the work that has finished, and releases its events, now. */
+TANDEM_API void tandem_cl_engine_collect(void);
 
 /* Call after waiting for work. It collects if the collector has stopped for the exit. */
 TANDEM_API void tandem_cl_engine_waited(void);

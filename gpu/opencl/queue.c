@@ -8,10 +8,14 @@
 #include "gpu/opencl/clock.h"
 
 enum {
-    DEVICE_NAME_MAX = 1024
+    DEVICE_NAME_MAX = 1024,
+    RECENT_BITS = 4
 };
 
 uint32_t queue_generation = 1;
+
+/* A handle may stand for another queue once this has changed. */
+static _Atomic uint64_t closings;
 
 static struct engine {
     /* Never held during a call that might run one of the program's callbacks. */
@@ -127,13 +131,18 @@ static void finish(struct gpu_source *source)
     engine.exiting = true;
 }
 
+void tandem_cl_engine_collect(void)
+{
+    int saved_errno = errno;
+    if (!is_collecting)
+        collect(&engine.source);
+    errno = saved_errno;
+}
+
 void tandem_cl_engine_waited(void)
 {
-    if (engine.exiting && !is_collecting) {
-        int saved_errno = errno;
-        collect(&engine.source);
-        errno = saved_errno;
-    }
+    if (engine.exiting)
+        tandem_cl_engine_collect();
 }
 
 void queue_calibrate(tandem_cl_context *queue)
@@ -149,6 +158,7 @@ void queue_calibrate(tandem_cl_context *queue)
 static void after_fork_in_child(void)
 {
     queue_generation++;
+    closings++;
     engine = (struct engine){.mutex = PTHREAD_MUTEX_INITIALIZER,
                              .collecting = PTHREAD_MUTEX_INITIALIZER};
     spans_after_fork();
@@ -264,29 +274,31 @@ void tandem_cl_engine_close(tandem_cl_context *queue)
         return;
     pthread_mutex_lock(&engine.mutex);
     bool last = queue->holds == 1;
-    if (last)
+    if (last) {
         table_remove(&engine.held, (uintptr_t)queue->handle);
+        closings++;
+    }
     queue->holds--;
     pthread_mutex_unlock(&engine.mutex);
     /* At once, so that the driver frees the queue and its context when the program expects. */
-    if (last && !is_collecting) {
-        int saved_errno = errno;
-        collect(&engine.source);
-        errno = saved_errno;
-    }
+    if (last)
+        tandem_cl_engine_collect();
 }
 
 tandem_cl_context *tandem_cl_engine_find(cl_command_queue handle)
 {
+    static __thread struct found {
+        cl_command_queue handle;
+        tandem_cl_context *queue;
+        uint64_t closings;
+    } recent[1 << RECENT_BITS];
+    struct found *found = &recent[handle_hash(handle, RECENT_BITS)];
+    if (TANDEM_LIKELY(found->handle == handle && found->queue && found->closings == closings))
+        return found->queue;
     pthread_mutex_lock(&engine.mutex);
-    tandem_cl_context *queue = table_get(&engine.held, (uintptr_t)handle);
+    *found = (struct found){handle, table_get(&engine.held, (uintptr_t)handle), closings};
     pthread_mutex_unlock(&engine.mutex);
-    return queue;
-}
-
-uint32_t tandem_cl_engine_holds(const tandem_cl_context *queue)
-{
-    return queue->holds;
+    return found->queue;
 }
 
 uint32_t tandem_cl_engine_number(const tandem_cl_context *queue)

@@ -1,0 +1,115 @@
+/* Functions that a program fetches by name. They are the driver's own, and so pass by the loader's
+ * table unless the lookup hands out a wrapper. */
+#include "gpu/opencl/layer/layer.h"
+
+/* From cl_khr_command_buffer, which newer headers hide while it is provisional. */
+enum {
+    COMMAND_BUFFER_QUEUES = 0x1294,
+    COMMAND_BUFFER_QUEUES_MAX = 16
+};
+typedef cl_int command_buffer_query(void *, cl_uint, size_t, void *, size_t *);
+typedef cl_int command_buffer_enqueue(cl_uint, cl_command_queue *, void *, WAITS);
+
+/* From cl_intel_unified_shared_memory. */
+typedef cl_int usm_copy(cl_command_queue, cl_bool, void *, const void *, size_t, WAITS);
+typedef cl_int usm_fill(cl_command_queue, void *, const void *, size_t, size_t, WAITS);
+
+enum extension {
+    CREATE_QUEUE,
+    ENQUEUE_COMMAND_BUFFER,
+    USM_COPY,
+    USM_FILL,
+    EXTENSIONS
+};
+
+/* A wrapper serves the first driver that it was fetched from. */
+static void *_Atomic originals[EXTENSIONS];
+static command_buffer_query *_Atomic query_command_buffer;
+
+static cl_command_queue create_queue(cl_context context, cl_device_id device,
+                                     const cl_queue_properties *properties, cl_int *error)
+{
+    CALL_ZONE(clCreateCommandQueueWithPropertiesKHR);
+    return queue_create(originals[CREATE_QUEUE], context, device, properties, error);
+}
+
+static cl_int enqueue_command_buffer(cl_uint count, cl_command_queue *queues, void *buffer, WAITS)
+{
+    cl_command_queue recorded[COMMAND_BUFFER_QUEUES_MAX] = {NULL};
+    command_buffer_query *query = query_command_buffer;
+    if (!(count && queues) && query)
+        query(buffer, COMMAND_BUFFER_QUEUES, sizeof recorded, recorded, NULL);
+    cl_command_queue queue = count && queues ? queues[0] : recorded[0];
+    command_buffer_enqueue *original = originals[ENQUEUE_COMMAND_BUFFER];
+    ENQUEUE(clEnqueueCommandBufferKHR, work_of(GPU_WORK_ZONE, 0));
+    return enqueue_end(&enqueue, original(count, queues, buffer, WAITS_DOWN));
+}
+
+static cl_int copy_usm(cl_command_queue queue, cl_bool blocking, void *to, const void *from,
+                       size_t size, WAITS)
+{
+    usm_copy *original = originals[USM_COPY];
+    ENQUEUE(clEnqueueMemcpyINTEL, transfer_of(DIRECTION_NONE, blocking, size));
+    return enqueue_end(&enqueue, original(queue, blocking, to, from, size, WAITS_DOWN));
+}
+
+static cl_int fill_usm(cl_command_queue queue, void *to, const void *pattern, size_t pattern_size,
+                       size_t size, WAITS)
+{
+    usm_fill *original = originals[USM_FILL];
+    ENQUEUE(clEnqueueMemFillINTEL, work_of(GPU_WORK_FILL, size));
+    return enqueue_end(&enqueue, original(queue, to, pattern, pattern_size, size, WAITS_DOWN));
+}
+
+static const struct {
+    const char *name;
+    void *wrapper;
+} extensions[EXTENSIONS] = {
+    [CREATE_QUEUE] = {"clCreateCommandQueueWithPropertiesKHR", create_queue},
+    [ENQUEUE_COMMAND_BUFFER] = {"clEnqueueCommandBufferKHR", enqueue_command_buffer},
+    [USM_COPY] = {"clEnqueueMemcpyINTEL", copy_usm},
+    [USM_FILL] = {"clEnqueueMemFillINTEL", fill_usm}};
+
+static void *fetch(cl_platform_id platform, const char *name)
+{
+    return platform ? DRIVER->clGetExtensionFunctionAddressForPlatform(platform, name)
+                    : DRIVER->clGetExtensionFunctionAddress(name);
+}
+
+static void *wrap(cl_platform_id platform, const char *name, void *original)
+{
+    if (!original || !name)
+        return original;
+    for (size_t i = 0; i < EXTENSIONS; i++) {
+        void *first = NULL;
+        if (strcmp(name, extensions[i].name) != 0 ||
+            (!atomic_compare_exchange_strong(&originals[i], &first, original) && first != original))
+            continue;
+        if (i == ENQUEUE_COMMAND_BUFFER)
+            query_command_buffer = fetch(platform, "clGetCommandBufferInfoKHR");
+        return extensions[i].wrapper;
+    }
+    /* The loader answers for the OpenGL and EGL commands with entry points of its own. */
+    if (!strncmp(name, "clEnqueue", strlen("clEnqueue")) && !strstr(name, "GLObjects"))
+        tandem_recorder_problem(tandem_recorder_site(site_named(name)),
+                                "the program fetched an OpenCL command that Tandem does not time",
+                                1);
+    return original;
+}
+
+static void *hook_clGetExtensionFunctionAddress(const char *name)
+{
+    return wrap(NULL, name, DRIVER->clGetExtensionFunctionAddress(name));
+}
+
+static void *hook_clGetExtensionFunctionAddressForPlatform(cl_platform_id platform,
+                                                           const char *name)
+{
+    return wrap(platform, name, DRIVER->clGetExtensionFunctionAddressForPlatform(platform, name));
+}
+
+void extensions_hook(cl_icd_dispatch *table)
+{
+    HOOK(table, clGetExtensionFunctionAddress);
+    HOOK(table, clGetExtensionFunctionAddressForPlatform);
+}
