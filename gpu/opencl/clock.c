@@ -10,25 +10,34 @@
 enum {
     TRIES = 4,
     CLOCK_READ_NS = 20,
+    VERSION_MAX = 256,
     NAP_NS = 20000
 };
 
-/* A coarse clock shows a time that is up to one step old, so the bracket opens a step early. */
+/* A coarse clock's readings, the commands' included, are up to one step old. A bracket is wider by
+ * a step on each side, so that the stated error covers that. */
+static void wait_one_step(const struct device_clock *clock)
+{
+    if (clock->resolution_ns <= CLOCK_READ_NS)
+        return;
+    uint64_t until_ns =
+        clock_read_ns(CLOCK_MONOTONIC_RAW) + MIN(clock->resolution_ns, (uint64_t)NS_PER_MS);
+    while (clock_read_ns(CLOCK_MONOTONIC_RAW) < until_ns)
+        continue;
+}
+
 static uint64_t open_bracket(const struct device_clock *clock)
 {
     uint64_t before = tandem_gpu_host_ticks();
-    if (clock->resolution_ns > CLOCK_READ_NS) {
-        uint64_t until_ns =
-            clock_read_ns(CLOCK_MONOTONIC_RAW) + MIN(clock->resolution_ns, (uint64_t)NS_PER_MS);
-        while (clock_read_ns(CLOCK_MONOTONIC_RAW) < until_ns)
-            continue;
-    }
+    wait_one_step(clock);
     return before;
 }
 
-/* Closes the bracket, and keeps it if it is the narrowest so far. */
-static bool close_bracket(tandem_gpu_bracket *best, uint64_t before)
+/* Returns whether the bracket is the narrowest so far, and if so keeps it. */
+static bool close_bracket(const struct device_clock *clock, tandem_gpu_bracket *best,
+                          uint64_t before)
 {
+    wait_one_step(clock);
     uint64_t after = tandem_gpu_host_ticks();
     bool narrowest = !best->before || after - before < best->after - best->before;
     if (narrowest)
@@ -59,7 +68,7 @@ static void sample_timer(const struct device_clock *clock)
     uint64_t best_ticks = 0;
     for (int i = 0; i < TRIES; i++) {
         uint64_t before = open_bracket(clock), ticks = read_timer(clock);
-        if (ticks && close_bracket(&best, before))
+        if (ticks && close_bracket(clock, &best, before))
             best_ticks = ticks;
     }
     report(clock, best_ticks, best);
@@ -72,7 +81,16 @@ static void drop_marker(struct device_clock *clock)
     clock->marker = NULL;
 }
 
-/* The calls are OpenCL 1.0's, which every driver has. */
+/* A marker that can run at once wakes a driver thread, which may take our core for ten times as
+ * long as the call does. So the tries queue up behind a user event. Returns that, or NULL. */
+static cl_event hold_probe(const struct device_clock *clock)
+{
+    cl_event gate = clock->can_hold ? DRIVER->clCreateUserEvent(clock->probe_context, NULL) : NULL;
+    if (gate)
+        DRIVER->clEnqueueMarkerWithWaitList(clock->probe, 1, &gate, NULL);
+    return gate;
+}
+
 static void send_markers(struct device_clock *clock, cl_context context)
 {
     if (!clock->probe) {
@@ -81,20 +99,26 @@ static void send_markers(struct device_clock *clock, cl_context context)
         clock->probe_context = context;
     }
     clock->bracket = (tandem_gpu_bracket){0};
-    for (int i = 0; i < TRIES && clock->probe; i++) {
+    if (!clock->probe)
+        return;
+    cl_event gate = hold_probe(clock);
+    for (int i = 0; i < TRIES; i++) {
         cl_event marker = NULL;
         uint64_t before = open_bracket(clock);
         if (DRIVER->clEnqueueMarker(clock->probe, &marker))
             break;
-        if (close_bracket(&clock->bracket, before)) {
+        if (close_bracket(clock, &clock->bracket, before)) {
             drop_marker(clock);
             clock->marker = marker;
         } else {
             DRIVER->clReleaseEvent(marker);
         }
     }
-    if (clock->marker)
-        DRIVER->clFlush(clock->probe);
+    if (gate) {
+        DRIVER->clSetUserEventStatus(gate, CL_COMPLETE);
+        DRIVER->clReleaseEvent(gate);
+    }
+    DRIVER->clFlush(clock->probe);
 }
 
 /* False if the marker has not run in time. Otherwise `*queued` is its stamp, or 0. */
@@ -155,7 +179,10 @@ void clock_open(struct device_clock *clock, cl_device_id device, cl_context cont
     size_t resolution_ns = 0;
     DRIVER->clGetDeviceInfo(device, CL_DEVICE_PROFILING_TIMER_RESOLUTION, sizeof resolution_ns,
                             &resolution_ns, NULL);
+    char version[VERSION_MAX] = "";
+    DRIVER->clGetDeviceInfo(device, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
     clock->device = device;
+    clock->can_hold = strcmp(version, "OpenCL 1.2") >= 0;
     clock->resolution_ns = resolution_ns;
     clock->has_timer = timer_works(clock, context);
     if (clock->has_timer)

@@ -12,6 +12,7 @@ struct device_clock {
     bool has_timer; /* clGetDeviceAndHostTimer works, and reads the clock that stamps commands */
 
     /* Otherwise a sample is the QUEUED stamp of a marker, which is readable once it has run. */
+    bool can_hold; /* markers take wait lists */
     cl_command_queue probe;
     cl_context probe_context;
     cl_event marker;

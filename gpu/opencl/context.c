@@ -4,7 +4,9 @@
 #include "gpu/opencl/queue.h"
 
 static const cl_icd_dispatch loader = {.clCreateCommandQueue = clCreateCommandQueue,
+                                       .clCreateUserEvent = clCreateUserEvent,
                                        .clEnqueueMarker = clEnqueueMarker,
+                                       .clEnqueueMarkerWithWaitList = clEnqueueMarkerWithWaitList,
                                        .clFlush = clFlush,
                                        .clGetCommandQueueInfo = clGetCommandQueueInfo,
                                        .clGetDeviceAndHostTimer = clGetDeviceAndHostTimer,
@@ -17,7 +19,8 @@ static const cl_icd_dispatch loader = {.clCreateCommandQueue = clCreateCommandQu
                                        .clReleaseEvent = clReleaseEvent,
                                        .clRetainCommandQueue = clRetainCommandQueue,
                                        .clRetainContext = clRetainContext,
-                                       .clRetainEvent = clRetainEvent};
+                                       .clRetainEvent = clRetainEvent,
+                                       .clSetUserEventStatus = clSetUserEventStatus};
 
 const cl_icd_dispatch *tandem_cl_engine_driver = &loader;
 
