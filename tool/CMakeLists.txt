@@ -25,6 +25,13 @@ add_executable(tandem-command
 set_target_properties(tandem-command PROPERTIES OUTPUT_NAME tandem EXPORT_NAME command)
 target_link_libraries(tandem-command PRIVATE tandem-analysis tandem-text tandem-viewer)
 
+if(TARGET tandem-opencl-layer)
+    target_sources(tandem-command PRIVATE cli/attach_opencl.c)
+    target_compile_definitions(tandem-command PRIVATE ATTACH_OPENCL)
+    target_link_libraries(tandem-command PRIVATE ${CMAKE_DL_LIBS})
+    add_dependencies(tandem-command tandem-opencl-layer)
+endif()
+
 file(RELATIVE_PATH bin_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR})
 target_compile_definitions(tandem-command PRIVATE TANDEM_VERSION="${PROJECT_VERSION}"

@@ -2,8 +2,13 @@
 
 #include <libgen.h>
 
+extern const struct attachment attach_opencl;
+
 /* Each collector that was built. */
 static const struct attachment *const attachments[] = {
+#ifdef ATTACH_OPENCL
+    &attach_opencl,
+#endif
     NULL,
 };
 
