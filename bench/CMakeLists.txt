@@ -33,3 +33,4 @@ tandem_bench_program(bench-cpu SOURCES cpu.c LIBRARIES bench-harness)
 
 tandem_bench_program(zones-in-turns SOURCES workload_turns.c LIBRARIES zones-library)
 tandem_bench_program(bench-view SOURCES view.c LIBRARIES bench-harness viewer-client m)
+add_subdirectory(opencl)
