@@ -1,0 +1,18 @@
+/* A loader that, like NVIDIA's, tries the drivers that it is told of and knows nothing of layers.
+ */
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include <CL/cl.h>
+
+__attribute__((visibility("default"))) cl_int
+clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count)
+{
+    (void)room, (void)platforms;
+    const char *driver = getenv("OCL_ICD_FILENAMES");
+    void *library = driver ? dlopen(driver, RTLD_NOW) : NULL;
+    if (library)
+        dlclose(library);
+    *count = 0;
+    return CL_SUCCESS;
+}
