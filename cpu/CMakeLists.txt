@@ -1,13 +1,17 @@
 # gpu/ adds its core to this library.
 tandem_library(tandem NAME tandem
     DESCRIPTION "Tandem's recorder: CPU zones, and GPU zones for any accelerator"
-    HEADERS base.h edge.h gpu.h tandem.h
+    HEADERS base.h edge.h events.h gpu.h tandem.h
     SOURCES
+        annotate.c
         background.c
         callstack.c
+        capture.c
         drain.c
         event.c
+        fiber.c
         heap.c
+        names.c
         notes.c
         os_linux.c
         output.c
@@ -22,3 +26,9 @@ target_link_options(tandem PRIVATE
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libtandem.map)
 # Lets the library inline its own exported functions.
 target_compile_options(tandem PRIVATE -fno-semantic-interposition)
+# An event passes through several files, and the calls between them cost as much as the work.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT can_inline_across_files LANGUAGES C)
+if(can_inline_across_files AND NOT TANDEM_SANITIZE)
+    set_target_properties(tandem PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+endif()

@@ -19,6 +19,13 @@ static int (*unwind)(void **frames, int depth);
 /* The epoch and the loader's count of loads and unloads when the modules were last noted. */
 static _Atomic uint64_t noted_generation;
 
+static __thread const void *wrapper_caller __attribute__((tls_model("initial-exec")));
+
+void tandem_recorder_called_from(const void *caller)
+{
+    wrapper_caller = caller;
+}
+
 static void load_unwinder(void)
 {
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
@@ -95,7 +102,9 @@ size_t tandem_recorder_callstack(uint64_t frames[TANDEM_CALLSTACK_MAX], int dept
     /* The loader and the unwinder allocate, and an instrumented malloc may ask for a stack. */
     static __thread bool unwinding __attribute__((tls_model("initial-exec")));
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (depth <= 0 || unwinding || !session_wanted())
+    const void *outer_caller = wrapper_caller;
+    wrapper_caller = NULL;
+    if (depth <= 0 || unwinding || !session_start())
         return 0;
     depth = MIN(depth, TANDEM_CALLSTACK_MAX);
     int saved_errno = errno, found = 0;
@@ -111,11 +120,16 @@ size_t tandem_recorder_callstack(uint64_t frames[TANDEM_CALLSTACK_MAX], int dept
     unwinding = false;
     errno = saved_errno;
 
+    /* A wrapper's caller is further out. One left over from an earlier call is not found. */
     int first = 0;
-    while (first < found && addresses[first] != caller)
-        first++;
+    for (int i = 0; i < MIN(found, OWN_FRAMES_MAX + 1); i++)
+        if (addresses[i] == outer_caller || (!first && addresses[i] == caller)) {
+            first = i;
+            if (!outer_caller || addresses[i] == outer_caller)
+                break;
+        }
     size_t count = 0;
-    for (int i = first < found ? first : 0; i < found && count < (size_t)depth; i++)
+    for (int i = first; i < found && count < (size_t)depth; i++)
         frames[count++] = (uintptr_t)addresses[i];
     return count;
 }

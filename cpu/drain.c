@@ -108,7 +108,8 @@ static bool take_stream(struct worker *worker, struct drained_stream *stream, en
     struct spool_stream *slot = stream->slot;
     struct stream_state *state = &stream->state;
     /* In this order: a thread that has gone publishes nothing more. */
-    stream->gone = reap && !os_thread_exists(session.pid, slot->tid);
+    stream->gone = reap && (slot->flags & STREAM_FIBER ? slot->closed
+                                                       : !os_thread_exists(session.pid, slot->tid));
     uint64_t end = spool_stream_end(&pool_spool, slot), from = state->position;
     uint64_t least = kind == PASS_WHOLE_CHUNKS ? CHUNK_EDGES_MAX : SPOOL_PAGE_WORDS;
     if (kind == PASS_EVERYTHING || stream->gone)
@@ -220,6 +221,7 @@ static void *run_first_worker(void *argument)
         uint64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
         enum pass_kind kind = pool_is_filled(6) ? PASS_WHOLE_PAGES : PASS_WHOLE_CHUNKS;
         bool reap = pool_wants_reaping();
+        uint64_t change_ns = capture_poll(now_ns);
         if (now_ns >= flush_ns) {
             kind = PASS_EVERYTHING;
             flush_ns = now_ns + FLUSH_NS;
@@ -236,7 +238,7 @@ static void *run_first_worker(void *argument)
             continue;
 
         quiet_polls = took && kind != PASS_EVERYTHING ? 0 : quiet_polls + 1;
-        int64_t sleep_ns = (int64_t)(flush_ns - clock_read_ns(CLOCK_MONOTONIC));
+        int64_t sleep_ns = (int64_t)(MIN(flush_ns, change_ns) - clock_read_ns(CLOCK_MONOTONIC));
         drain.idle = quiet_polls >= QUIET_POLLS_MAX;
         os_wait(&drain.wakes, wakes, drain.idle ? MAX(sleep_ns, 0) : POLL_NS);
         if (drain.wakes != wakes)

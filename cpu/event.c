@@ -18,7 +18,7 @@ static uint64_t next_span_id(struct stream *stream)
 
 uint64_t tandem_recorder_span_id(void)
 {
-    struct stream *stream = session_wanted() ? thread_acquire(ROLE_DETAIL) : NULL;
+    struct stream *stream = session_start() ? thread_acquire(ROLE_DETAIL) : NULL;
     if (!stream)
         return 0;
     uint64_t id = next_span_id(stream);
@@ -30,7 +30,8 @@ bool tandem_recorder_event(enum event_type type, uint32_t site, const uint64_t *
                            size_t count, struct bytes attributes)
 {
     struct record record = {RECORD_EVENT, type, site, (uint32_t)count, fields, attributes};
-    return session_wanted() && thread_add(&record, ROLE_DETAIL);
+    bool ends = type == EVENT_SPAN_END || type == EVENT_GPU_DEPENDENCY;
+    return (ends ? session_start() : session_wanted()) && thread_add(&record, ROLE_DETAIL);
 }
 
 bool tandem_recorder_span_begin(struct recorder_span *span, tandem_site *site, uint32_t context,
@@ -43,7 +44,7 @@ bool tandem_recorder_span_begin(struct recorder_span *span, tandem_site *site, u
     struct record record = {
         RECORD_EVENT, EVENT_SPAN_BEGIN, tandem_recorder_site(site), SPAN_BEGIN_FIELDS,
         NULL,         NO_BYTES};
-    if (stream_reserve(stream, 1 + SPAN_BEGIN_FIELDS, thread_need(stream, ROLE_BEGIN))) {
+    if (thread_reserve(stream, 1 + SPAN_BEGIN_FIELDS, ROLE_BEGIN)) {
         *span = (struct recorder_span){next_span_id(stream), tandem_recorder_ticks(), record.site,
                                        stream->id};
         uint64_t words[] = {record_header(&record), [1 + SPAN_TICKS] = span->begin_ticks,
@@ -84,6 +85,6 @@ void tandem_async_end(tandem_async *zone)
 void tandem_recorder_problem(uint32_t site, const char *what, uint64_t count)
 {
     struct record record = {RECORD_PROBLEM, 0, site, 1, &count, bytes_of_text(what)};
-    if (count && session_wanted())
+    if (count && session_start())
         thread_add(&record, ROLE_DETAIL);
 }

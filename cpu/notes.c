@@ -77,7 +77,8 @@ uint32_t tandem_recorder_site(tandem_site *site)
         id = intern(site);
         os_unlock(&session.lock);
     }
-    if (id)
+    /* Without a tag, each begin of a capture range comes to the slow path. */
+    if (id && !capture_is_trigger(bytes_of_text(site->name ? site->name : site->function)))
         __atomic_store_n(&site->tag, id << 4 | TANDEM_V1_BEGIN, __ATOMIC_RELEASE);
     errno = saved_errno;
     return id;

@@ -23,11 +23,13 @@ static char path[SPOOL_PATH_MAX];
 static int descriptor = -1;
 static struct stat identity;
 
-bool output_configure(void)
+bool output_configure(const char *name)
 {
-    const char *folder = secure_getenv("TANDEM_PARTS");
+    const char *folder = name ? NULL : secure_getenv("TANDEM_PARTS");
     wanted_is_folder = folder && *folder;
-    const char *name = wanted_is_folder ? folder : secure_getenv("TANDEM_OUTPUT");
+    if (!name)
+        name = wanted_is_folder ? folder : secure_getenv("TANDEM_OUTPUT");
+    *wanted = '\0';
     if (!name || !*name)
         return false;
     if (*name != '/' && !getcwd(wanted, sizeof wanted)) {

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Reads the environment, and returns whether it asks for a recording. */
-bool output_configure(void);
+/* Takes `name`, or with NULL the environment's. Returns whether there is one. */
+bool output_configure(const char *name);
 
 /* Creates the file, never over an existing one. False, after saying why, if it cannot. */
 bool output_create(uint64_t instance);

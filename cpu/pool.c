@@ -252,6 +252,7 @@ struct spool_stream *pool_open_stream(uint32_t page, uint32_t tid, uint32_t flag
         first->position = 0;
         stream->cursor = (struct tandem_v1_cursor){.next = first->words};
         stream->dropped_zones = stream->dropped_others = 0;
+        stream->closed = false;
         stream->tid = tid;
         stream->flags = flags;
         stream->head = page;

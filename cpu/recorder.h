@@ -1,6 +1,7 @@
 /* The recorder's interface to Tandem's other in-process modules: gpu/ and annotations/. These
  * symbols are exported but private; modules ship with the libtandem that they were built with.
- * Unless noted, each call is as safe as a zone is, and does nothing when not recording. */
+ * Unless noted, each call is as safe as a zone is, and does nothing when not recording.
+ * During a pause nothing begins, but ends, notes and problems are still written. */
 #ifndef TANDEM_CPU_RECORDER_H
 #define TANDEM_CPU_RECORDER_H
 
@@ -15,6 +16,15 @@
 
 #define NO_BYTES bytes_of(NULL, 0)
 
+/* A text argument of the public calls, cut to length. Its data is NULL for NULL. */
+static inline struct bytes recorder_text(const char *text, size_t length)
+{
+    if (!text)
+        return NO_BYTES;
+    return bytes_of(text, length == TANDEM_STRLEN ? strnlen(text, TANDEM_TEXT_MAX)
+                                                  : MIN(length, TANDEM_TEXT_MAX));
+}
+
 /* The recorder's clock. Not ordered against neighbouring instructions; see
  * tandem_gpu_host_ticks() for that. */
 TANDEM_API uint64_t tandem_recorder_ticks(void);
@@ -25,6 +35,14 @@ TANDEM_API uint32_t tandem_recorder_epoch(void);
 /* The site's id, defining it at first use. 0 for NULL or when not recording. Sites with the same
  * contents share an id, so a site on the stack serves for names from a bounded set. */
 TANDEM_API uint32_t tandem_recorder_site(tandem_site *site);
+
+/* The site that has only this name, as series, plots and pools have. 0 for NULL. It takes no lock
+ * once the name is known. */
+TANDEM_API uint32_t tandem_recorder_name(const char *name);
+
+/* The edges of a capture range of a kind such as "cuda". They do nothing unless `tandem record`
+ * was asked for that kind. */
+TANDEM_API void tandem_recorder_range(const char *kind, bool begins);
 
 /* The calling thread's stream, or 0. */
 TANDEM_API uint32_t tandem_recorder_stream(void);
@@ -58,6 +76,10 @@ TANDEM_API void tandem_recorder_note(enum note_type type, const uint64_t *fields
 
 /* Counts misuse or loss for `tandem info`. `what` is one of a fixed set of phrases. */
 TANDEM_API void tandem_recorder_problem(uint32_t site, const char *what, uint64_t count);
+
+/* For a wrapper of the public calls: the next call stack that this thread takes starts at the
+ * address `caller`, which is usually __builtin_return_address(0). */
+TANDEM_API void tandem_recorder_called_from(const void *caller);
 
 /* Fills `frames` with up to `depth` return addresses, starting at the address `caller`, and notes
  * the modules that they lie in. Returns how many. Loads libunwind at first use. */

@@ -17,17 +17,18 @@
 
 /* Set from the start, so that a zone that runs before our constructor takes the slow path and
  * starts the recording. */
-int tandem_v1_recording = 1;
+uint32_t tandem_v1_recording = RECORDING_ARMED;
 
 struct session session = {.lock = OS_LOCK_INIT};
 
 static bool configured;
 static _Atomic bool constructed; /* the C library is far enough along to start threads */
 
-static bool configure(void)
+/* With no `path`, the environment says whether and where to record. */
+static bool configure(const char *path)
 {
     os_find_environment();
-    if (!output_configure())
+    if (!output_configure(path))
         return false;
     const char *on_full = secure_getenv("TANDEM_ON_FULL");
     session.drop_when_full = on_full && !strcmp(on_full, "drop");
@@ -38,6 +39,7 @@ static bool configure(void)
     /* One drain thread keeps up with about three producers that do nothing else. */
     const char *threads = secure_getenv("TANDEM_DRAIN_THREADS");
     session.drain_threads = threads ? (unsigned)strtoul(threads, NULL, 10) : host_cpu_count() / 3;
+    capture_configure();
     configured = true;
     return true;
 }
@@ -57,43 +59,6 @@ static bool open_files(void)
     if (pooled)
         unlink(pool_path());
     return false;
-}
-
-static void start_drain(void)
-{
-    thread_mute();
-    drain_start();
-    thread_unmute();
-}
-
-bool session_start(void)
-{
-    if (session.state != SESSION_UNSTARTED)
-        return session.state == SESSION_RECORDING;
-    int saved_errno = errno, cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    os_lock(&session.lock);
-    bool starting = session.state == SESSION_UNSTARTED;
-    if (starting) {
-        thread_mute();
-        if ((configured || configure()) && open_files())
-            session.state = SESSION_RECORDING;
-        else
-            session_abandon();
-        thread_unmute();
-    }
-    os_unlock(&session.lock);
-    if (starting && constructed && session.state == SESSION_RECORDING)
-        start_drain();
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
-    return session.state == SESSION_RECORDING;
-}
-
-void session_abandon(void)
-{
-    session.state = SESSION_OVER;
-    __atomic_store_n(&tandem_v1_recording, 0, __ATOMIC_RELAXED);
 }
 
 /* The lock keeps the table of sites whole, for the child to take over. */
@@ -122,41 +87,115 @@ static void after_fork_in_child(void)
     session.span_runs = session.lost = 0;
     if (session.state == SESSION_RECORDING)
         session.state = SESSION_UNSTARTED;
+    capture_after_fork();
     os_unlock(&session.lock);
     errno = saved_errno;
+}
+
+/* The part of starting that allocates. */
+static void start_threads(void)
+{
+    static bool watches_forks;
+    thread_mute();
+    if (!watches_forks)
+        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    watches_forks = true;
+    drain_start();
+    thread_unmute();
+}
+
+/* Starts from the state `from`, unless another thread just has. */
+static bool start(enum session_state from, const char *path)
+{
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    os_lock(&session.lock);
+    bool starting = session.state == from;
+    if (starting) {
+        thread_mute();
+        if (((configured && !path) || configure(path)) && open_files()) {
+            session.state = SESSION_RECORDING;
+        } else {
+            session_abandon();
+            if (!pool_spool.header)
+                session.state = SESSION_OFF;
+        }
+        thread_unmute();
+    }
+    os_unlock(&session.lock);
+    if (starting && session.state == SESSION_RECORDING) {
+        capture_refresh();
+        if (constructed)
+            start_threads();
+    }
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+    return session.state == SESSION_RECORDING;
+}
+
+bool session_start_slow(void)
+{
+    return start(SESSION_UNSTARTED, NULL);
+}
+
+void session_abandon(void)
+{
+    session.state = SESSION_OVER;
+    __atomic_store_n(&tandem_v1_recording, 0, __ATOMIC_RELAXED);
 }
 
 __attribute__((constructor)) static void construct(void)
 {
     int saved_errno = errno;
-    if (session_start()) {
+    if (session_start())
+        start_threads();
+    constructed = true;
+    errno = saved_errno;
+}
+
+tandem_status tandem_start(const char *path)
+{
+    if (!path || !*path)
+        return TANDEM_ERROR_ARGUMENT;
+    if (session_start())
+        return TANDEM_OK;
+    if (session.state == SESSION_OVER)
+        return TANDEM_ERROR_STATE;
+    return start(SESSION_OFF, path) ? TANDEM_OK : TANDEM_ERROR_OUTPUT;
+}
+
+tandem_status tandem_stop(void)
+{
+    /* A child of vfork() that calls exit() must not end its parent's recording. */
+    if (session.state == SESSION_RECORDING && session.pid != (uint32_t)getpid())
+        return TANDEM_ERROR_STATE;
+    int saved_errno = errno;
+    void (*before_stop)(void) = atomic_exchange(&session.before_stop, NULL);
+    if (before_stop)
+        before_stop();
+    os_lock(&session.lock);
+    enum session_state state = session.state;
+    if (state != SESSION_OFF)
+        session_abandon();
+    os_unlock(&session.lock);
+    tandem_status status = TANDEM_ERROR_STATE;
+    if (state == SESSION_RECORDING) {
         thread_mute();
-        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+        pool_close();
+        status = drain_finish() ? TANDEM_OK : TANDEM_ERROR_OUTPUT;
+        if (status == TANDEM_OK)
+            unlink(pool_path());
         thread_unmute();
-        constructed = true;
-        start_drain();
     }
     errno = saved_errno;
+    return status;
 }
 
 /* Runs after the destructors of everything that links to this library. */
 __attribute__((destructor)) static void destruct(void)
 {
-    /* A child of vfork() that calls exit() must not end its parent's recording. */
-    if (session.state == SESSION_RECORDING && session.pid != (uint32_t)getpid())
-        return;
-    int saved_errno = errno;
-    os_lock(&session.lock);
-    bool recording = session.state == SESSION_RECORDING;
-    session_abandon();
-    os_unlock(&session.lock);
-    if (recording) {
-        thread_mute();
-        pool_close();
-        if (drain_finish())
-            unlink(pool_path());
-    }
-    errno = saved_errno;
+    session.before_stop = NULL; /* the drivers may be gone; gpu/ has an exit handler for this */
+    tandem_stop();
 }
 
 bool tandem_is_recording(void)
@@ -196,6 +235,8 @@ const char *tandem_status_text(tandem_status status)
         [TANDEM_ERROR_ARGUMENT] = "an argument is NULL or out of range",
         [TANDEM_ERROR_MEMORY] = "out of memory",
         [TANDEM_ERROR_UNSUPPORTED] = "this device or queue cannot be timed",
-        [TANDEM_ERROR_DRIVER] = "a driver call failed"};
+        [TANDEM_ERROR_DRIVER] = "a driver call failed",
+        [TANDEM_ERROR_STATE] = "not possible at this point in the recording",
+        [TANDEM_ERROR_OUTPUT] = "the trace cannot be written"};
     return (size_t)status < COUNT_OF(texts) ? texts[status] : "unknown status";
 }

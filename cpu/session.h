@@ -2,11 +2,13 @@
 #ifndef TANDEM_CPU_SESSION_H
 #define TANDEM_CPU_SESSION_H
 
+#include "cpu/capture.h"
 #include "cpu/os.h"
 
 enum session_state {
     SESSION_UNSTARTED, /* also a forked child, until it records something */
     SESSION_RECORDING,
+    SESSION_OFF, /* nobody asked for a recording, though tandem_start() still may */
     SESSION_OVER
 };
 
@@ -19,19 +21,29 @@ extern struct session {
     unsigned drain_threads;
     uint32_t pid;
     uint32_t epoch;
+    void (*_Atomic before_stop)(void); /* set by gpu/, to collect its last results */
 
     _Alignas(64) _Atomic uint64_t span_runs;
     _Atomic uint64_t lost; /* records that had no stream to go to */
 } session;
 
-/* The cheap test: false means that nothing is recorded. */
-static inline bool session_wanted(void)
+bool session_start_slow(void);
+
+/* Starts the recording if it was asked for and has not started. Returns whether it is running,
+ * paused or not. */
+static inline bool session_start(void)
 {
-    return __atomic_load_n(&tandem_v1_recording, __ATOMIC_RELAXED);
+    enum session_state state = atomic_load_explicit(&session.state, memory_order_acquire);
+    return TANDEM_LIKELY(state == SESSION_RECORDING) ||
+           (state == SESSION_UNSTARTED && session_start_slow());
 }
 
-/* Starts the recording if it is wanted and has not started. Returns whether it is running. */
-bool session_start(void);
+/* The same, but false during a pause: whether something may begin now. */
+static inline bool session_wanted(void)
+{
+    return tandem_v1_is_awake() && session_start() &&
+           __atomic_load_n(&tandem_v1_recording, __ATOMIC_RELAXED) == RECORDING_ALL;
+}
 
 /* Ends the recording for every thread. What is in the spool stays there. */
 void session_abandon(void);

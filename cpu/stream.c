@@ -74,7 +74,7 @@ static uint32_t take_page(struct stream *stream, enum pool_need need)
     return page;
 }
 
-bool stream_reserve_slow(struct stream *stream, size_t words, enum pool_need need)
+bool stream_reserve(struct stream *stream, size_t words, enum pool_need need)
 {
     if (stream->overdrawn) {
         if (!pool_is_filled(6)) {
@@ -120,7 +120,8 @@ static uint64_t *copy(struct stream *stream, uint64_t *next, struct bytes bytes)
     return next;
 }
 
-void stream_write(struct stream *stream, const uint64_t *words, size_t count, struct bytes blob)
+void stream_write_across(struct stream *stream, const uint64_t *words, size_t count,
+                         struct bytes blob)
 {
     uint64_t *next =
         copy(stream, stream->slot->cursor.next, bytes_of(words, count * sizeof *words));
@@ -136,7 +137,8 @@ bool stream_add(struct stream *stream, const struct record *record, enum pool_ne
     words[0] = record_header(record);
     for (size_t i = 0; i < record->field_count; i++)
         words[1 + i] = record->fields[i];
-    if (!stream_reserve(stream, record_words(words[0]), need))
+    if (!stream_has_room(stream, record_words(words[0])) &&
+        !stream_reserve(stream, record_words(words[0]), need))
         return false;
     stream_write(stream, words, 1 + (size_t)record->field_count, record->blob);
     return true;

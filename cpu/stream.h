@@ -18,21 +18,39 @@ struct stream {
 bool stream_open(struct stream *stream, uint32_t tid, uint32_t flags, enum pool_need need);
 
 /* Makes room for `words` more. A wait for the drain goes on the timeline. */
-bool stream_reserve_slow(struct stream *stream, size_t words, enum pool_need need);
+bool stream_reserve(struct stream *stream, size_t words, enum pool_need need);
 
 static inline size_t stream_room(const struct stream *stream)
 {
     return (size_t)(stream->page->words + SPOOL_PAGE_WORDS - stream->slot->cursor.next);
 }
 
-static inline bool stream_reserve(struct stream *stream, size_t words, enum pool_need need)
+static inline bool stream_has_room(const struct stream *stream, size_t words)
 {
-    return (words <= stream_room(stream) && !stream->overdrawn) ||
-           stream_reserve_slow(stream, words, need);
+    return words <= stream_room(stream) && !stream->overdrawn;
 }
 
 /* Appends `words`, then `blob` padded to a word, into reserved room, and publishes them. */
-void stream_write(struct stream *stream, const uint64_t *words, size_t count, struct bytes blob);
+void stream_write_across(struct stream *stream, const uint64_t *words, size_t count,
+                         struct bytes blob);
+
+static inline void stream_write(struct stream *stream, const uint64_t *words, size_t count,
+                                struct bytes blob)
+{
+    size_t size = count + (blob.size + 7) / 8;
+    if (TANDEM_UNLIKELY(size > stream_room(stream))) {
+        stream_write_across(stream, words, count, blob);
+        return;
+    }
+    uint64_t *next = stream->slot->cursor.next;
+    for (size_t i = 0; i < count; i++) {
+        next[i] = words[i];
+        __asm__(""); /* keeps these few stores from becoming a call to memcpy */
+    }
+    put_bytes((uint8_t *)(next + count), blob);
+    /* Release: pairs with the acquire in spool_stream_end(). */
+    __atomic_store_n(&stream->slot->cursor.next, next + size, __ATOMIC_RELEASE);
+}
 
 /* Reserves and writes. False if there was no room, or the record is too large. */
 bool stream_add(struct stream *stream, const struct record *record, enum pool_need need);

@@ -13,6 +13,7 @@ __thread struct tandem_v1_cursor *tandem_v1_thread __attribute__((tls_model("ini
  * anyway, so the drain frees a stream when it finds that the thread has gone. */
 static __thread struct thread {
     struct stream main, second;
+    struct stream *current; /* `main`, or a fiber's: the one that the cursor belongs to */
     struct tandem_v1_cursor *muted_cursor;
     volatile bool main_claimed; /* from when the main stream starts to be opened */
     volatile bool second_busy;
@@ -41,24 +42,27 @@ static bool add_name(struct stream *stream, struct bytes name)
     return stream_add(stream, &record, thread_need(stream, ROLE_DETAIL));
 }
 
+static bool open_named(struct stream *stream, uint32_t tid, uint32_t flags, struct bytes name)
+{
+    int saved_errno = errno;
+    if (stream_open(stream, tid, flags | (self.forked ? STREAM_FORKED : 0),
+                    thread_need(stream, ROLE_DETAIL)))
+        add_name(stream, name);
+    else
+        session_count_lost();
+    errno = saved_errno;
+    return stream->slot;
+}
+
 static bool open_stream(struct stream *stream, enum record_role role)
 {
     /* An end here is a forked child leaving its parent's zone, which is no reason to record. */
-    if (role == ROLE_END && self.forked)
+    if ((role == ROLE_END && self.forked) || !session_start())
         return false;
-    int saved_errno = errno;
-    if (session_start()) {
-        uint32_t flags = stream == &self.second ? STREAM_REENTRANT : 0;
-        flags |= self.forked ? STREAM_FORKED : 0;
-        char name[16];
-        os_thread_name(name);
-        if (stream_open(stream, os_thread_id(), flags, thread_need(stream, ROLE_DETAIL)))
-            add_name(stream, bytes_of_text(name));
-        else
-            session_count_lost();
-    }
-    errno = saved_errno;
-    return stream->slot;
+    char name[16];
+    os_thread_name(name);
+    return open_named(stream, os_thread_id(), stream == &self.second ? STREAM_REENTRANT : 0,
+                      bytes_of_text(name));
 }
 
 static void set_cursor(struct tandem_v1_cursor *cursor)
@@ -76,7 +80,7 @@ static struct stream *acquire_slow(enum record_role role)
         self.main_claimed = true;
         set_cursor(NULL); /* a signal handler may have opened it just before the claim */
         if (self.main.slot || open_stream(&self.main, role))
-            return &self.main;
+            return self.current = &self.main;
         self.main_claimed = false;
         return NULL;
     }
@@ -98,17 +102,42 @@ struct stream *thread_acquire(enum record_role role)
     if (TANDEM_UNLIKELY(!__atomic_load_n(&tandem_v1_thread, __ATOMIC_RELAXED)))
         return acquire_slow(role);
     set_cursor(NULL);
-    return &self.main;
+    return self.current;
 }
 
 void thread_release(struct stream *stream)
 {
-    if (stream == &self.main) {
+    if (stream != &self.second) {
         set_cursor(&stream->slot->cursor);
         return;
     }
     atomic_signal_fence(memory_order_seq_cst);
     self.second_busy = false;
+}
+
+struct stream *thread_own_stream(const struct stream *acquired)
+{
+    return acquired == &self.second ? NULL : &self.main;
+}
+
+void thread_open_fiber(struct stream *stream, struct bytes name)
+{
+    open_named(stream, 0, STREAM_FIBER, name);
+}
+
+void thread_switch(struct stream *stream)
+{
+    self.current = stream;
+    thread_release(stream);
+}
+
+bool thread_leave_fiber(const struct stream *stream)
+{
+    if (self.current != stream)
+        return false;
+    set_cursor(NULL);
+    thread_switch(&self.main);
+    return true;
 }
 
 bool thread_add(const struct record *record, enum record_role role)
@@ -146,17 +175,17 @@ void thread_after_fork(void)
 
 void tandem_thread_set_name(const char *name)
 {
-    struct stream *stream = name && session_wanted() ? thread_acquire(ROLE_DETAIL) : NULL;
+    struct stream *stream = name && session_start() ? thread_acquire(ROLE_DETAIL) : NULL;
     if (!stream)
         return;
-    if (!add_name(stream, bytes_of(name, strnlen(name, TANDEM_TEXT_MAX))))
+    if (!add_name(stream == &self.second ? stream : &self.main, recorder_text(name, TANDEM_STRLEN)))
         stream_count_drop(stream, false);
     thread_release(stream);
 }
 
 uint32_t tandem_recorder_stream(void)
 {
-    struct stream *stream = session_wanted() ? thread_acquire(ROLE_DETAIL) : NULL;
+    struct stream *stream = session_start() ? thread_acquire(ROLE_DETAIL) : NULL;
     if (!stream)
         return 0;
     thread_release(stream);

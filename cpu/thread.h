@@ -18,6 +18,22 @@ void thread_release(struct stream *stream);
 
 enum pool_need thread_need(const struct stream *stream, enum record_role role);
 
+static inline bool thread_reserve(struct stream *stream, size_t words, enum record_role role)
+{
+    return TANDEM_LIKELY(stream_has_room(stream, words)) ||
+           stream_reserve(stream, words, thread_need(stream, role));
+}
+
+/* For fibers, whose streams stand in for the main one. Given what thread_acquire() returned, the
+ * first gives the thread's own main stream, or NULL in a call that interrupted another. The last
+ * releases, and makes `stream` the one that is acquired from now on. */
+struct stream *thread_own_stream(const struct stream *acquired);
+void thread_open_fiber(struct stream *stream, struct bytes name);
+void thread_switch(struct stream *stream);
+
+/* Goes back to the thread's own stream if this fiber's is in use, and returns whether it was. */
+bool thread_leave_fiber(const struct stream *stream);
+
 /* Acquires, adds the record or counts it as dropped, and releases. */
 bool thread_add(const struct record *record, enum record_role role);
 

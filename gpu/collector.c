@@ -36,8 +36,12 @@ static bool poll_sources(void)
 {
     bool busy = false;
     pthread_mutex_lock(&collector.mutex);
-    for (struct gpu_source **link = &collector.sources; *link && session_wanted();) {
+    for (struct gpu_source **link = &collector.sources; *link && session_start();) {
         struct gpu_source *source = *link;
+        bool paused = !session_wanted();
+        if (source->pause && paused != source->paused)
+            source->pause(source, paused);
+        source->paused = paused;
         bool worked = source->collect(source), done = source->retired && !worked;
         busy |= worked;
         source->worked |= worked;
@@ -126,7 +130,8 @@ void tandem_gpu_source_add(struct gpu_source *source)
     }
     source->next = collector.sources;
     source->sampled_ns = clock_read_ns(CLOCK_MONOTONIC);
-    source->worked = source->retired = false;
+    source->worked = source->retired = source->paused = false;
+    session.before_stop = stop;
     collector.sources = source;
     if (!collector.started && !collector.stopping) {
         int error = tandem_recorder_start_thread(&collector.thread, "tandem-gpu", run, NULL);

@@ -31,7 +31,7 @@ static void watch_forks(void)
 
 struct context *context_lock(uint32_t id)
 {
-    if (!session_wanted())
+    if (!session_start())
         return NULL;
     pthread_mutex_lock(&contexts.mutex);
     struct context *context = table_get(&contexts.by_id, id);

@@ -4,8 +4,14 @@ pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 add_library(tandem-text STATIC text.c)
 target_link_libraries(tandem-text PUBLIC tandem-trace PkgConfig::JANSSON PRIVATE PkgConfig::UTF8PROC)
 
-add_library(tandem-analysis STATIC analysis/histogram.c analysis/stats.c)
-target_link_libraries(tandem-analysis PUBLIC tandem-trace)
+add_library(tandem-analysis STATIC
+    analysis/frames.c
+    analysis/histogram.c
+    analysis/locks.c
+    analysis/memory.c
+    analysis/plots.c
+    analysis/stats.c)
+target_link_libraries(tandem-analysis PUBLIC tandem-trace PRIVATE tandem-gpu-table)
 
 add_subdirectory(viewer)
 

@@ -22,6 +22,8 @@ if(TANDEM_TOOL)
         chunk.c
         close.c
         envelope.c
+        events.c
+        fibers.c
         gpu_fit.c
         host_clock.c
         load.c

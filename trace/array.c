@@ -4,12 +4,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static void *checked(void *memory)
+void must(bool allocated)
 {
-    if (!memory) {
+    if (!allocated) {
         fputs("tandem: out of memory\n", stderr);
         _exit(1);
     }
+}
+
+static void *checked(void *memory)
+{
+    must(memory);
     return memory;
 }
 

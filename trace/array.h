@@ -6,6 +6,9 @@
 
 #include "trace/format/bytes.h"
 
+/* For an allocation made elsewhere. */
+void must(bool allocated);
+
 /* Zeroed. */
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 

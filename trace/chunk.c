@@ -79,59 +79,6 @@ bool chunk_read(struct trace_cursor *cursor, const struct chunk_ref *ref, uint32
            chunk_damaged(cursor, ref, zones);
 }
 
-void chunk_open_events(struct trace_cursor *cursor, const struct event_chunk *from,
-                       struct event_reader *reader)
-{
-    struct chunk chunk;
-    reader->in = chunk_read(cursor, &from->ref, 0, &chunk) ? chunk.events : (struct reader){0};
-    reader->types_seen = 0;
-}
-
-const struct trace_event *chunk_next_event(const struct trace_cursor *cursor,
-                                           const struct trace_process *process,
-                                           struct event_reader *reader)
-{
-    struct reader in = reader->in;
-    if (!reader_left(&in))
-        return NULL;
-    uint64_t type = get_varint_upto(&in, EVENT_TYPES_MAX - 1), site = get_varint(&in);
-    struct trace_event *event = &reader->events[type];
-    if (!(reader->types_seen >> type & 1))
-        *event = (struct trace_event){.type = (enum event_type)type};
-    reader->types_seen |= UINT64_C(1) << type;
-    event->site = site < process->sites.count ? (uint32_t)site : 0;
-    event->attributes = (uint32_t)get_varint_upto(&in, cursor->strings.count - 1);
-    /* A field that is left out is zero, here and for the next event's differences. */
-    size_t count = get_varint_upto(&in, FORMAT_FIELDS_MAX);
-    for (size_t i = 0; i < count; i++)
-        event->fields[i] += unzigzag(get_varint(&in));
-    for (size_t i = count; i < FORMAT_FIELDS_MAX; i++)
-        event->fields[i] = 0;
-    reader->in = in;
-    return in.failed ? NULL : event;
-}
-
-void trace_scan_events(struct trace_cursor *cursor, const struct trace_process *process,
-                       enum event_type type,
-                       bool (*visit)(void *context, const struct trace_track *thread,
-                                     const struct trace_event *event, const struct bytes *strings),
-                       void *context)
-{
-    const struct process_index *contents = process->contents;
-    struct event_reader reader;
-    for (size_t i = 0; i < contents->event_chunks.count; i++) {
-        const struct event_chunk *chunk = &contents->event_chunks.items[i];
-        if (!(chunk->types >> type & 1))
-            continue;
-        const struct trace_track *thread = track_at(&contents->streams, chunk->stream);
-        chunk_open_events(cursor, chunk, &reader);
-        for (const struct trace_event *event; (event = chunk_next_event(cursor, process, &reader));)
-            if (event->type == type && !visit(context, thread->contents->listed ? thread : NULL,
-                                              event, cursor->strings.items))
-                return;
-    }
-}
-
 void trace_verify(struct trace *trace)
 {
     struct trace_cursor *cursor = trace_cursor_create(trace);

@@ -69,14 +69,14 @@ bool chunk_damaged(struct trace_cursor *cursor, const struct chunk_ref *ref, uin
 struct event_reader {
     struct reader in;
     uint64_t types_seen;
+    size_t string_count;
     struct trace_event events[EVENT_TYPES_MAX]; /* the last of each type */
 };
 
 /* A damaged chunk has no events. The next one is NULL at the end. */
 void chunk_open_events(struct trace_cursor *cursor, const struct event_chunk *from,
                        struct event_reader *reader);
-const struct trace_event *chunk_next_event(const struct trace_cursor *cursor,
-                                           const struct trace_process *process,
+const struct trace_event *chunk_next_event(const struct trace_process *process,
                                            struct event_reader *reader);
 
 /* zones.c: a thread's chunk as a batch. */

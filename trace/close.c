@@ -13,7 +13,7 @@ static void free_track(struct trace_track *track)
              contents->pieces.items, contents->lanes.items, contents->lane_ends.items,
              contents->rows.items, contents->unfinished.items, contents->unfinished_spans.items,
              contents->unfinished_strings.items, contents, track->name, track->device,
-             track->method, track->stalls.items, track);
+             track->method, track->stalls.items, track->runs.items, track);
 }
 
 static void free_tracks(track_list *tracks)
@@ -33,6 +33,8 @@ static void free_process(struct trace_process *process)
         FREE_ALL(process->modules.items[i].path, process->modules.items[i].build_id);
     for (size_t i = 0; i < process->problems.count; i++)
         free(process->problems.items[i].text);
+    free_each((void *const *)process->app_info.items, process->app_info.count);
+    FREE_ALL(process->app_info.items, process->plot_styles.items, process->pauses.items);
     free_tracks(&contents->streams);
     free_tracks(&contents->contexts);
     buffer_free(&contents->summaries);

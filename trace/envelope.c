@@ -42,7 +42,7 @@ void constraints_add_thinned(struct constraints *constraints, enum side side,
     if (list->all.count < THINNED_MAX)
         return;
     ARRAY_SORT(list->all, compare_x);
-    for (;; list->bucket_ns *= 2) {
+    for (;;) {
         size_t kept = 0;
         for (size_t i = 0; i < list->all.count; i++)
             if (!merge(list, kept, side, list->all.items[i]))
@@ -50,6 +50,7 @@ void constraints_add_thinned(struct constraints *constraints, enum side side,
         list->all.count = kept;
         if (kept < THINNED_MAX * 3 / 4)
             return;
+        list->bucket_ns *= 2;
     }
 }
 

@@ -5,10 +5,10 @@
 #include <pthread.h>
 
 #include "trace/blocks.h"
+#include "trace/events.h"
 #include "trace/format/dictionary.h"
 #include "trace/gpu_fit.h"
 #include "trace/host_clock.h"
-#include "trace/query.h"
 
 struct source_file {
     char *path;
@@ -35,6 +35,7 @@ struct zone_chunk {
 struct event_chunk {
     struct chunk_ref ref;
     uint64_t types;
+    uint64_t first_ticks, last_ticks; /* of its events */
     uint32_t stream;
 };
 
@@ -149,6 +150,9 @@ void load_problem(struct trace_process *process, uint64_t site, struct bytes tex
 
 /* recover.c. Sets the ending of a process whose trace has none, from its spool if that is here. */
 void recover_process(struct trace_process *process);
+
+/* fibers.c. Finds when each fiber ran, and where. */
+void fibers_index(struct trace_cursor *cursor, struct trace_process *process);
 
 /* span_index.c. Fits the GPU clocks, and builds the pieces of the GPU and asynchronous tracks. */
 void span_index_build(struct trace_cursor *cursor, struct trace_process *process);

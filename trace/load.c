@@ -8,6 +8,8 @@ enum {
     ID_GAP_MAX = 1 << 20
 };
 
+#define UNSEEN_EVENTS (EVENT_BIT(EVENT_SPAN_END) | EVENT_BIT(EVENT_GPU_DEPENDENCY))
+
 struct trace_track *load_track(struct trace_process *process, track_list *list, uint64_t id,
                                enum trace_track_kind kind)
 {
@@ -106,6 +108,18 @@ static void load_module(struct trace_process *process, struct note *note)
                               .seen_ns = (int64_t)note->fields[MODULE_SEEN_TICKS]};
 }
 
+/* The times hold ticks until the clock has been fitted; an end of 0 means that there is none. */
+static void load_pause(struct trace_process *process, const uint64_t *fields)
+{
+    struct trace_pause *last =
+        process->pauses.count ? &process->pauses.items[process->pauses.count - 1] : NULL;
+    bool paused = last && !last->end_ns;
+    if (fields[PAUSE_PAUSED] && !paused)
+        *ARRAY_ADD(process->pauses) = (struct trace_pause){(int64_t)fields[PAUSE_TICKS], 0};
+    else if (!fields[PAUSE_PAUSED] && paused)
+        last->end_ns = (int64_t)fields[PAUSE_TICKS];
+}
+
 static void load_context(struct trace_process *process, struct note *note)
 {
     static const char *const apis[] = {"GPU",         "OpenGL",      "Vulkan", "OpenCL",
@@ -159,7 +173,10 @@ static void load_chunk(struct trace_process *process, const struct note *note,
 
     if (fields[CHUNK_EVENT_TYPES])
         *ARRAY_ADD(contents->event_chunks) =
-            (struct event_chunk){ref, fields[CHUNK_EVENT_TYPES], (uint32_t)fields[CHUNK_STREAM]};
+            (struct event_chunk){ref, fields[CHUNK_EVENT_TYPES], fields[CHUNK_EVENTS_FIRST_TICKS],
+                                 last_event, (uint32_t)fields[CHUNK_STREAM]};
+    /* A thread that only completes others' work, as the GPU collector does, is not shown. */
+    track->contents->listed |= (fields[CHUNK_EVENT_TYPES] & ~UNSEEN_EVENTS) != 0;
     if (!fields[CHUNK_ZONES] && fields[CHUNK_KEPT] == fields[CHUNK_DEPTH])
         return;
     *ARRAY_ADD(track->contents->chunks) =
@@ -191,6 +208,8 @@ static void load_track_note(struct trace_process *process, const struct note *no
     if (note->type == NOTE_THREAD) {
         track->tid = (uint32_t)note->fields[THREAD_TID];
         contents->flags = (uint32_t)note->fields[THREAD_FLAGS];
+        process->forked |= (contents->flags & STREAM_FORKED) != 0;
+        track->fiber = (contents->flags & STREAM_FIBER) != 0;
         contents->named = track->name; /* the first note carries the system's name */
     }
     if (note->type == NOTE_THREAD || note->type == NOTE_GPU_NAME) {
@@ -233,6 +252,17 @@ static void load_note(struct trace_process *process, struct note *note, struct f
     case NOTE_END:
         process->ending = fields[END_RECOVERED] ? ENDING_RECOVERED : ENDING_EXITED;
         contents->last_ticks = MAX(contents->last_ticks, fields[END_TICKS]);
+        break;
+    case NOTE_PLOT_STYLE:
+        *ARRAY_ADD(process->plot_styles) = (struct trace_plot_style){
+            (uint32_t)fields[STYLE_SITE], (uint32_t)fields[STYLE_UNIT],
+            (uint32_t)fields[STYLE_COLOR], fields[STYLE_STEPS] != 0, fields[STYLE_FILLED] != 0};
+        break;
+    case NOTE_APP_INFO:
+        *ARRAY_ADD(process->app_info) = text_copy(note->blob);
+        break;
+    case NOTE_PAUSE:
+        load_pause(process, fields);
         break;
     case NOTE_GPU_CONTEXT:
         load_context(process, note);

@@ -236,8 +236,6 @@ void span_index_build(struct trace_cursor *cursor, struct trace_process *process
         const struct event_chunk *chunk = &contents->event_chunks.items[i];
         if (chunk->types >> EVENT_SPAN_END & 1)
             add_chunk(&builder, i);
-        if (chunk->types >> EVENT_SPAN_BEGIN & 1)
-            contents->streams.items[chunk->stream]->contents->listed = true;
     }
     add_unfinished(&builder);
     for (size_t i = 0; i < contents->contexts.count; i++)

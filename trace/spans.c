@@ -78,7 +78,7 @@ void spans_place(struct trace_cursor *cursor, const struct trace_process *proces
     chunk_open_events(cursor, from, &reader);
     cursor->placed.count = 0;
     bool sorted = true;
-    for (const struct trace_event *event; (event = chunk_next_event(cursor, process, &reader));) {
+    for (const struct trace_event *event; (event = chunk_next_event(process, &reader));) {
         if (event->type != EVENT_SPAN_END)
             continue;
         struct placed_span *placed = ARRAY_ADD(cursor->placed);

@@ -156,6 +156,10 @@ static void add_unfinished_zones(struct trace_cursor *cursor, struct trace_track
     struct track_index *contents = track->contents;
     const struct trace_process *process = track->process;
     left_zones zones = zones_left_open(cursor, track);
+    /* A fiber that is merely parked has left nothing unfinished. */
+    if (track->fiber && zones.count &&
+        !strcmp(trace_site(process, zones.items[zones.count - 1].site)->name, SUSPENDED_ZONE_NAME))
+        free((void *)zones.items[--zones.count].attributes.data);
     for (size_t i = 0; i < zones.count; i++) {
         const struct left_zone *left = &zones.items[i];
         int64_t start_ns = trace_time_ns(process, left->begin_ticks);
@@ -212,7 +216,8 @@ static void name_track(struct trace_track *track, size_t id)
     else if (track->kind == TRACK_GPU)
         track->name = text_format("%s queue %zu", track->api, id);
     else
-        track->name = text_format("Thread %u", track->tid);
+        track->name =
+            track->fiber ? text_format("Fiber %zu", id) : text_format("Thread %u", track->tid);
     free(name);
 }
 
@@ -277,6 +282,16 @@ static void time_process(struct trace_process *process)
     }
 }
 
+static void time_pauses(struct trace_process *process)
+{
+    for (size_t i = 0; i < process->pauses.count; i++) {
+        struct trace_pause *pause = &process->pauses.items[i];
+        pause->start_ns = trace_time_ns(process, (uint64_t)pause->start_ns);
+        pause->end_ns = pause->end_ns ? trace_time_ns(process, (uint64_t)pause->end_ns)
+                                      : MAX(process->end_ns, pause->start_ns);
+    }
+}
+
 static int compare_processes(const void *left, const void *right)
 {
     const struct trace_process *const *a = left, *const *b = right;
@@ -298,6 +313,8 @@ static void finish(struct trace *trace)
         for (size_t id = 0; id < contents->streams.count; id++)
             if (contents->streams.items[id])
                 finish_thread(cursor, contents->streams.items[id]);
+        time_pauses(process);
+        fibers_index(cursor, process);
         span_index_build(cursor, process);
         list_tracks(trace, &contents->streams);
         list_tracks(trace, &contents->contexts);

@@ -34,6 +34,24 @@ struct trace_stall {
     bool dropped;
 };
 
+struct trace_plot_style {
+    uint32_t site; /* whose name is the plot's */
+    uint32_t unit; /* tandem_plot_unit */
+    uint32_t color;
+    bool steps, filled;
+};
+
+struct trace_pause {
+    int64_t start_ns, end_ns;
+};
+
+/* A stretch in which a fiber ran. */
+struct trace_fiber_run {
+    int64_t start_ns, end_ns;
+    int64_t ran_before_ns; /* in the earlier runs */
+    const struct trace_track *thread;
+};
+
 enum trace_ending {
     ENDING_MISSING, /* the trace stops short: the file was cut, or the spool is not here */
     ENDING_RUNNING,
@@ -47,13 +65,17 @@ struct trace_process {
     char *host;
     char *command; /* the arguments, joined by spaces */
     char *name;    /* the program's file name */
+    bool forked;   /* from a process that was recording, with no exec since */
     enum trace_ending ending;
     int64_t start_ns, end_ns;
     uint64_t dropped_zones, dropped_others;
     ARRAY(struct trace_site) sites; /* by id; use trace_site() */
     ARRAY(struct trace_module) modules;
     ARRAY(struct trace_problem) problems;
-    struct process_index *contents; /* private to trace/ */
+    ARRAY(struct trace_plot_style) plot_styles; /* the last for a name counts */
+    ARRAY(char *) app_info;
+    ARRAY(struct trace_pause) pauses; /* in time order */
+    struct process_index *contents;   /* private to trace/ */
 };
 
 enum trace_track_kind {
@@ -82,8 +104,10 @@ struct trace_track {
     int64_t first_ns, last_ns;
 
     /* TRACK_THREAD */
-    uint32_t tid;
-    ARRAY(struct trace_stall) stalls; /* in time order */
+    uint32_t tid; /* 0 for a fiber */
+    bool fiber;
+    ARRAY(struct trace_fiber_run) runs; /* a fiber's, in time order */
+    ARRAY(struct trace_stall) stalls;   /* in time order */
 
     /* TRACK_GPU */
     const char *api; /* "OpenCL", "CUDA" and so on */
@@ -122,6 +146,12 @@ void trace_recover(const char *path);
 
 /* Never NULL: a site whose definition was lost is named "(unknown)". */
 const struct trace_site *trace_site(const struct trace_process *process, uint32_t id);
+
+/* Whether a pause began between two moments, so that events in between may be missing. */
+bool trace_paused_between(const struct trace_process *process, int64_t from_ns, int64_t to_ns);
+
+/* How much of the time between two moments a fiber was suspended. */
+int64_t trace_suspended_ns(const struct trace_track *fiber, int64_t from_ns, int64_t to_ns);
 
 /* Checks every chunk's checksum, and counts the failures in the trace. */
 void trace_verify(struct trace *trace);

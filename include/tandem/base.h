@@ -53,6 +53,16 @@ template <bool> constexpr const char *constant(const char *text)
 #define TANDEM_JOIN(a, b) TANDEM_JOIN_EXPANDED(a, b)
 #define TANDEM_UNIQUE(prefix) TANDEM_JOIN(prefix, __COUNTER__)
 
+/* The pointer argument at `index` is used only as a number, so what it points to may be unset. */
+#if defined(__GNUC__) && __GNUC__ >= 11 && !defined(__NVCC__) && !defined(TANDEM_DISABLE)
+#define TANDEM_UNREAD(index) __attribute__((access(none, index)))
+#else
+#define TANDEM_UNREAD(index)
+#endif
+
+/* As a length: the text ends at its NUL. */
+#define TANDEM_STRLEN SIZE_MAX
+
 /* Calls `end(&variable)` when the variable's block is left, by a C++ exception too. */
 #define TANDEM_SCOPED(end) __attribute__((cleanup(end), unused))
 
@@ -76,7 +86,9 @@ typedef enum tandem_status {
     TANDEM_ERROR_ARGUMENT = 1,    /* a NULL or out-of-range argument */
     TANDEM_ERROR_MEMORY = 2,      /* out of memory */
     TANDEM_ERROR_UNSUPPORTED = 3, /* the device or queue cannot be timed */
-    TANDEM_ERROR_DRIVER = 4       /* a driver call failed */
+    TANDEM_ERROR_DRIVER = 4,      /* a driver call failed */
+    TANDEM_ERROR_STATE = 5,       /* not possible at this point in the recording */
+    TANDEM_ERROR_OUTPUT = 6       /* the trace cannot be written; stderr says why */
 } tandem_status;
 
 #endif

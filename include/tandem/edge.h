@@ -8,8 +8,9 @@
 
 TANDEM_C_BEGIN
 
-/* An edge is one word: the counter's low 32 bits, then a tag of 28 bits of site and 4 of kind.
- * A zone's handle holds the tag last written for it, and ending it writes that tag plus one. */
+/* An edge is one word: the counter's low 32 bits, then a tag of 27 bits of site and 4 of kind.
+ * A zone's handle holds the tag last written for it, and ending it writes that tag plus one.
+ * The top bit of a handle asks for the slow path at its end. */
 enum {
     TANDEM_V1_BEGIN = 1,
     TANDEM_V1_END = 2,
@@ -42,8 +43,9 @@ TANDEM_INLINE uint64_t tandem_v1_counter(void)
 
 #ifndef TANDEM_DISABLE
 
-/* Non-zero while zones may begin, which includes the time before the recorder has started. */
-extern TANDEM_API int tandem_v1_recording;
+/* 0 while no zone may begin, and all ones while recording. Any other value shares no bit with a
+ * begin's tag, and so sends every begin to the slow path, which decides. */
+extern TANDEM_API uint32_t tandem_v1_recording;
 
 /* NULL before the thread's first zone and while an edge is being written. A signal handler that
  * interrupts an edge therefore takes the slow path, which gives it a second stream. */
@@ -105,12 +107,18 @@ TANDEM_INLINE bool tandem_v1_edge(uint32_t tag)
     return fits;
 }
 
+TANDEM_INLINE bool tandem_v1_is_awake(void)
+{
+    return __atomic_load_n(&tandem_v1_recording, __ATOMIC_RELAXED);
+}
+
 /* Returns the zone's tag, or 0 when it is not being recorded. */
 TANDEM_INLINE uint32_t tandem_v1_begin(tandem_site *site)
 {
-    if (!__atomic_load_n(&tandem_v1_recording, __ATOMIC_RELAXED))
+    uint32_t mask = __atomic_load_n(&tandem_v1_recording, __ATOMIC_RELAXED);
+    if (!mask)
         return 0;
-    uint32_t tag = __atomic_load_n(&site->tag, __ATOMIC_RELAXED);
+    uint32_t tag = __atomic_load_n(&site->tag, __ATOMIC_RELAXED) & mask;
     if (TANDEM_LIKELY(tag && tandem_v1_edge(tag)))
         return tag;
     return tandem_v1_begin_slow(site);
@@ -121,12 +129,17 @@ TANDEM_INLINE uint32_t tandem_v1_end(uint32_t tag)
 {
     if (!tag)
         return 0;
-    if (TANDEM_UNLIKELY(!tandem_v1_edge(tag + 1)))
+    if (TANDEM_UNLIKELY((int32_t)tag < 0 || !tandem_v1_edge(tag + 1)))
         tandem_v1_end_slow(tag + 1);
-    return (tag & ~(uint32_t)TANDEM_V1_KIND_MASK) | TANDEM_V1_END;
+    return (tag & INT32_MAX & ~(uint32_t)TANDEM_V1_KIND_MASK) | TANDEM_V1_END;
 }
 
 #else
+
+TANDEM_INLINE bool tandem_v1_is_awake(void)
+{
+    return false;
+}
 
 TANDEM_INLINE uint32_t tandem_v1_begin(tandem_site *site)
 {

@@ -20,6 +20,7 @@
 
 #include <tandem/base.h>
 #include <tandem/edge.h>
+#include <tandem/events.h>
 
 #define TANDEM_TEXT_MAX 65535
 #define TANDEM_CALLSTACK_MAX 62
@@ -35,11 +36,14 @@
     tandem_zone zone TANDEM_SCOPED(tandem_zone_end) = tandem_zone_begin(&TANDEM_JOIN(zone, _site))
 
 /* Times the rest of the enclosing block under a name made at run time. `text` is a C string, and
- * is not evaluated unless the zone is being recorded. */
+ * is not evaluated unless the process is recording. */
 #define TANDEM_ZONE_DYNAMIC(text) TANDEM_ZONE_DYNAMIC_AS(TANDEM_UNIQUE(tandem_zone_), text)
-#define TANDEM_ZONE_DYNAMIC_AS(zone, text) \
-    TANDEM_ZONE_AS(zone, __func__);        \
-    (tandem_zone_is_active(zone) ? tandem_zone_set_name(zone, text, TANDEM_STRLEN) : (void)0)
+#define TANDEM_ZONE_DYNAMIC_AS(zone, text)                                                \
+    TANDEM_SITE(TANDEM_JOIN(zone, _site), __func__);                                      \
+    tandem_zone zone TANDEM_SCOPED(tandem_zone_end) = {                                   \
+        tandem_v1_is_awake()                                                              \
+            ? tandem_zone_begin_named(&TANDEM_JOIN(zone, _site), text, TANDEM_STRLEN).tag \
+            : 0}
 
 /* An explicit pair. Zones end on the thread that began them, innermost first. */
 #define TANDEM_ZONE_BEGIN(zone, name)            \
@@ -55,9 +59,6 @@
         tandem_async_begin(&(zone), &tandem_async_site); \
     } while (0)
 #define TANDEM_ASYNC_END(zone) tandem_async_end(&(zone))
-
-/* As a length: the text ends at its NUL. */
-#define TANDEM_STRLEN SIZE_MAX
 
 TANDEM_DECLARATIONS_BEGIN
 
@@ -90,6 +91,10 @@ TANDEM_INLINE bool tandem_zone_is_active(tandem_zone zone)
     return zone.tag != 0;
 }
 
+/* tandem_zone_begin() and tandem_zone_set_name() in one. */
+TANDEM_API tandem_zone tandem_zone_begin_named(tandem_site *site, const char *name, size_t length)
+    TANDEM_ELSE(tandem_zone_begin(site));
+
 /* These describe one instance of an open zone, and are called on its thread. Each text adds a
  * line; the last name, colour (0xRRGGBB) and value count. */
 TANDEM_API void tandem_zone_set_name(tandem_zone zone, const char *name, size_t length)
@@ -112,8 +117,26 @@ TANDEM_API void tandem_async_end(tandem_async *zone) TANDEM_ELSE();
  * its first zone. */
 TANDEM_API void tandem_thread_set_name(const char *name) TANDEM_ELSE();
 
-/* Whether this process is recording. */
+/* Whether this process has a recording under way, paused or not. */
 TANDEM_API bool tandem_is_recording(void) TANDEM_ELSE(false);
+
+/* Between these, no zone or event begins on any thread, and no GPU work is collected. A zone that
+ * began before the pause still ends, and one that began during it is left out. They do not nest. */
+TANDEM_API void tandem_pause(void) TANDEM_ELSE();
+TANDEM_API void tandem_resume(void) TANDEM_ELSE();
+
+/* Whether what happens now is being left out: by tandem_pause(), by the options of `tandem record`,
+ * or because there is no recording. */
+TANDEM_API bool tandem_is_paused(void) TANDEM_ELSE(true);
+
+/* Starts recording to `path`, or to a free name like it, in a process that was not asked to
+ * record. Succeeds and changes nothing if a recording is under way. GPU contexts that were made
+ * earlier record nothing. Not for signal handlers. */
+TANDEM_API tandem_status tandem_start(const char *path) TANDEM_ELSE(TANDEM_OK);
+
+/* Ends the recording and completes its file, as exit does. A process records once: after this,
+ * tandem_start() gives TANDEM_ERROR_STATE. Not for signal handlers. */
+TANDEM_API tandem_status tandem_stop(void) TANDEM_ELSE(TANDEM_OK);
 
 /* A short description of `status`, in static storage. */
 TANDEM_API const char *tandem_status_text(tandem_status status) TANDEM_ELSE("Tandem is disabled");

@@ -34,7 +34,7 @@ static void tree(void)
     recurse(3);
     TANDEM_ZONE_END(pair);
     for (int i = 0; i < 2; i++) {
-        char name[16];
+        char name[32];
         snprintf(name, sizeof name, "item %d", i);
         TANDEM_ZONE_DYNAMIC(name);
     }

@@ -36,6 +36,7 @@ void attach_review_all(void)
     for (size_t i = 0; attachments[i]; i++)
         if (attachments[i]->review)
             attachments[i]->review(&paths);
+    FREE_ALL((void *)paths.libraries, (void *)paths.data);
 }
 
 void attach_add_to_list(const char *name, const char *entry, bool first)

@@ -17,7 +17,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-
 enum {
     FORMAT_SECTION_MAX = 64 << 20, /* a head, a body or an unpacked chunk */
     FORMAT_FIELDS_MAX = 15,
-    FORMAT_SITES_MAX = 1 << 28,
+    FORMAT_SITES_MAX = 1 << 27,
     CHUNK_EDGES_MAX = 8448,
     ZONE_DEPTH_MAX = 1 << 18,
     SUMMARY_DEPTHS = 64
@@ -63,7 +63,10 @@ enum note_type {
     NOTE_BLOCK = 11,       /* in an index; blob: the head of a block that it covers */
     NOTE_GPU_CONTEXT = 12, /* blob: device, method */
     NOTE_GPU_NAME = 13,    /* blob: name */
-    NOTE_GPU_SAMPLE = 14
+    NOTE_GPU_SAMPLE = 14,
+    NOTE_PLOT_STYLE = 15,
+    NOTE_APP_INFO = 16, /* blob: a line of text */
+    NOTE_PAUSE = 17
 };
 
 enum {
@@ -102,7 +105,8 @@ enum {
 };
 enum stream_flags {
     STREAM_REENTRANT = 1, /* a thread's second stream */
-    STREAM_FORKED = 2     /* began in a forked child, inside zones that its parent recorded */
+    STREAM_FIBER = 4,
+    STREAM_FORKED = 2 /* began in a forked child, inside zones that its parent recorded */
 };
 
 enum {
@@ -216,6 +220,21 @@ enum sample_flags {
     SAMPLE_RESTART = 2    /* the first of a new segment */
 };
 
+enum {
+    STYLE_SITE,
+    STYLE_UNIT, /* tandem_plot_unit */
+    STYLE_STEPS,
+    STYLE_FILLED,
+    STYLE_COLOR,
+    STYLE_FIELDS
+};
+
+enum {
+    PAUSE_TICKS,
+    PAUSE_PAUSED, /* 1: a pause begins; 0: it ends */
+    PAUSE_FIELDS
+};
+
 /* Events lie in chunks, beside the zones. Each has a type, a site, numbered fields and
  * attributes. Field 0 is the host time at which it happened.
  *
@@ -226,7 +245,16 @@ enum event_type {
     EVENT_SPAN_END = 2,
     EVENT_GPU_DEPENDENCY = 3,
     EVENT_GPU_HOST_WAIT = 4,
-    EVENT_FRAME = 5, /* a frame ends and the next begins */
+    /* In these the site names the series, plot or pool; 0 is the main or default one. */
+    EVENT_FRAME = 5,
+    EVENT_FRAME_IMAGE = 6, /* one strip of an image, as ATTRIBUTE_DATA */
+    EVENT_PLOT = 7,
+    EVENT_MESSAGE = 8, /* ATTRIBUTE_TEXT, and perhaps ATTRIBUTE_CALLSTACK */
+    EVENT_ALLOC = 9,   /* perhaps ATTRIBUTE_CALLSTACK, as for a free */
+    EVENT_FREE = 10,
+    EVENT_DISCARD = 11,
+    EVENT_LOCK = 12,  /* has a site when it creates or marks; names with ATTRIBUTE_TEXT */
+    EVENT_FIBER = 13, /* in the fiber's stream */
     EVENT_TYPES_MAX = 64
 };
 
@@ -279,6 +307,77 @@ enum {
     HOST_WAIT_FIELDS
 };
 
+enum {
+    FRAME_TICKS,
+    FRAME_EDGE, /* enum frame_edge */
+    FRAME_FIELDS
+};
+enum frame_edge {
+    FRAME_MARK = 0,
+    FRAME_BEGIN = 1,
+    FRAME_END = 2
+};
+
+enum {
+    IMAGE_TICKS, /* the same in all of an image's strips, which follow each other in a stream */
+    IMAGE_WIDTH,
+    IMAGE_HEIGHT,
+    IMAGE_FRAMES_AGO,
+    IMAGE_FLIPPED,
+    IMAGE_OFFSET, /* of this strip, in bytes */
+    IMAGE_FIELDS
+};
+#define IMAGE_PIXELS_MAX (1 << 22)
+
+enum {
+    PLOT_TICKS,
+    PLOT_VALUE, /* the bits of a double, or an integer */
+    PLOT_IS_INTEGER,
+    PLOT_FIELDS
+};
+
+enum {
+    MESSAGE_TICKS,
+    MESSAGE_SEVERITY, /* tandem_severity */
+    MESSAGE_COLOR,
+    MESSAGE_FIELDS
+};
+
+enum {
+    MEMORY_TICKS,
+    MEMORY_ADDRESS,
+    MEMORY_FREE_FIELDS,
+    MEMORY_SIZE = MEMORY_FREE_FIELDS,
+    MEMORY_ALLOC_FIELDS
+};
+
+enum {
+    LOCK_TICKS,
+    LOCK_ADDRESS,
+    LOCK_STEP, /* enum lock_step, plus LOCK_SHARED */
+    LOCK_FIELDS
+};
+enum lock_step {
+    LOCK_WAIT = 0,
+    LOCK_ACQUIRED = 1,
+    LOCK_RELEASE = 2,
+    LOCK_GIVE_UP = 3,
+    LOCK_MARK = 4,
+    LOCK_CREATE = 5,
+    LOCK_NAME = 6,
+    LOCK_DESTROY = 7,
+    LOCK_SHARED = 16
+};
+
+enum {
+    FIBER_TICKS,
+    FIBER_HOST, /* the stream of the thread that it runs on from now; 0: it is suspended */
+    FIBER_FIELDS
+};
+
+/* While a fiber is suspended, a zone of this name is open on it. */
+#define SUSPENDED_ZONE_NAME "(suspended)"
+
 /* Attributes describe one zone or event: a sequence of type, length and bytes. */
 enum attribute_type {
     ATTRIBUTE_NAME = 1,
@@ -287,7 +386,8 @@ enum attribute_type {
     ATTRIBUTE_VALUE = 4,     /* varint */
     ATTRIBUTE_CALLSTACK = 5, /* 64-bit addresses, innermost first */
     ATTRIBUTE_NUMBER = 6,    /* a key, NUL, then a varint */
-    ATTRIBUTE_STRING = 7     /* a key, NUL, then text */
+    ATTRIBUTE_STRING = 7,    /* a key, NUL, then text */
+    ATTRIBUTE_DATA = 8
 };
 
 #endif

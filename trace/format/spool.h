@@ -44,6 +44,7 @@ struct spool_stream {
     /* Written by the stream's thread. */
     _Alignas(64) struct tandem_v1_cursor cursor;
     _Atomic uint64_t dropped_zones, dropped_others;
+    _Atomic bool closed;    /* a fiber's, when it is destroyed */
     _Atomic uint32_t spare; /* pages kept for this stream; whoever exchanges it owns them all */
 
     /* Set before `id` is; from then on only the drain changes them. */
