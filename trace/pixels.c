@@ -5,7 +5,8 @@
 
 enum {
     NAME_BYTES_MAX = 240,
-    PIECE_COST = 400, /* of fetching a piece, in zones */
+    SUMMARY_COLUMNS = 2, /* a node this narrow is not looked into, unless it holds a box */
+    PIECE_COST = 400,    /* of fetching a piece, in zones */
     /* A zone stands out if it is 2^4 times as long as the longest in 19 of 20 of its row's cells.
      */
     STANDOUT_OCTAVES = 4,
@@ -310,8 +311,8 @@ static bool plan_node(void *context, const struct pyramid_node *node)
         longest_ns = MAX(longest_ns, summary_longest_ns(&node->rows[i]));
     int64_t span_ns = node->last_ns - node->first_ns;
     bool may_have_box = longest_ns >= pixels->box_ns;
-    if (pixels->whole_cost > pixels->query.budget && span_ns <= pixels->query.step_ns &&
-        !may_have_box) {
+    if (pixels->whole_cost > pixels->query.budget &&
+        span_ns <= SUMMARY_COLUMNS * pixels->query.step_ns && !may_have_box) {
         add_summaries(pixels, node);
         return false;
     }

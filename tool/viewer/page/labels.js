@@ -22,7 +22,7 @@ function trackLabel(track, rows, onFold) {
   const count = track.zones + track.unfinished;
   const zones = count < 10000 ? counted(count, 'zone') : `${COMPACT.format(count)} zones`;
   const gpu = track.kind === 'gpu';
-  const note = { thread: `${zones} · ${track.tid}`, async: zones, gpu: `${zones} · ${track.api}` }[track.kind];
+  const note = { thread: `${zones} · tid ${track.tid}`, async: zones, gpu: `${zones} · ${track.api}` }[track.kind];
   const label = element('div', `track ${track.kind}`, element('span', 'kind', KINDS[track.kind]),
     element('span', 'name', track.name), element('span', 'note', note));
   label.title = [track.name, track.kind === 'thread' && `Thread ${track.tid}`, track.device,
