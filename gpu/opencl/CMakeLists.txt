@@ -36,5 +36,12 @@ add_library(tandem-opencl-layer MODULE
     layer/queues.c
     $<TARGET_OBJECTS:tandem-gpu-table>)
 target_link_libraries(tandem-opencl-layer PRIVATE tandem-opencl Threads::Threads)
-target_link_options(tandem-opencl-layer PRIVATE LINKER:-z,nodelete LINKER:-z,now)
-install(TARGETS tandem-opencl-layer LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+
+add_library(tandem-opencl-witness MODULE layer/witness.c)
+target_link_libraries(tandem-opencl-witness PRIVATE tandem)
+add_dependencies(tandem-opencl-layer tandem-opencl-witness)
+
+foreach(module tandem-opencl-layer tandem-opencl-witness)
+    target_link_options(${module} PRIVATE LINKER:-z,nodelete LINKER:-z,now)
+    install(TARGETS ${module} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endforeach()

@@ -11,6 +11,9 @@ clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count)
     (void)room, (void)platforms;
     const char *driver = getenv("OCL_ICD_FILENAMES");
     void *library = driver ? dlopen(driver, RTLD_NOW) : NULL;
+    /* A real loader would call this, and hang if it led back into a loader. */
+    if (library && dlsym(library, "clGetExtensionFunctionAddress"))
+        return CL_INVALID_PLATFORM;
     if (library)
         dlclose(library);
     *count = 0;

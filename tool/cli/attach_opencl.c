@@ -18,7 +18,7 @@
 static const char *const loader_names[] = {LOADER, "libOpenCL.so"};
 
 static char *stand_in_folder;
-static char *silent_loader; /* it runs no layer, and will not let the layer find that out */
+static char *silent_loader; /* it runs no layer, and does not open the witness either */
 
 /* No call says which variables a loader reads, but it has to hold their names. */
 static bool reads_variable(const char *path, const char *name)
@@ -116,8 +116,9 @@ static void attach(const struct attach_paths *paths)
         attach_add_to_list(LAYERS_VARIABLE, layer, true);
         const char *layers = getenv(LAYERS_VARIABLE);
         setenv(LAYERS_COPY_VARIABLE, layers ? layers : "", 1);
-        /* A loader that ignores layers still tries this as a driver, and the layer reports it. */
-        attach_add_to_list(DRIVERS_VARIABLE, layer, false);
+        char *witness = text_format("%s/" WITNESS_FILE, paths->libraries);
+        attach_add_to_list(DRIVERS_VARIABLE, witness, false);
+        free(witness);
     }
     free(layer);
 }

@@ -3,6 +3,7 @@
 #define TANDEM_GPU_OPENCL_ENVIRONMENT_H
 
 #define LAYER_FILE "libtandem-opencl-layer.so"
+#define WITNESS_FILE "libtandem-opencl-witness.so"
 
 #define LOADER_ADVICE "run the program with ocl-icd 2.3 or later, or Khronos's loader"
 

@@ -12,25 +12,6 @@ enum {
     ENTRIES = sizeof(cl_icd_dispatch) / sizeof(void *)
 };
 
-static _Atomic bool started;
-static uint32_t loaded_epoch;
-
-__attribute__((constructor)) static void note_loading(void)
-{
-    loaded_epoch = tandem_recorder_epoch();
-}
-
-/* `tandem record` also lists this library as a driver, so even such a loader has opened it. */
-__attribute__((destructor)) static void check_start(void)
-{
-    static const char text[] =
-        "OpenCL calls were not traced: the program's loader ignores layers; " LOADER_ADVICE;
-    if (started || loaded_epoch != tandem_recorder_epoch() || !tandem_is_recording())
-        return;
-    tandem_recorder_problem(0, text, 1);
-    tandem_recorder_say("%s", text);
-}
-
 /* ocl-icd splits OPENCL_LAYERS where it lies, so a child process would inherit only the first
  * layer, which is this one. setenv() leaves the string that the loader is walking alone. */
 static void mend_layer_list(void)
@@ -55,6 +36,7 @@ TANDEM_API cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_u
 {
     static cl_icd_dispatch beneath, hooks;
     static const cl_icd_dispatch no_hooks;
+    static _Atomic bool started;
     if (!target || !count_out || !table_out)
         return CL_INVALID_VALUE;
     int saved_errno = errno;
