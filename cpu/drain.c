@@ -24,7 +24,7 @@ struct drained_stream {
     struct stream_state state;
     struct spool_stream *slot;
     struct drained_stream *next; /* in a worker's list */
-    uint64_t end_at_flush;
+    uint64_t end_before;
     bool gone; /* its thread has ended */
 };
 
@@ -80,6 +80,7 @@ static void commit(struct worker *worker, struct drained_stream *busy)
             sink_free_pages(stream->slot, &stream->state);
         release_stream(stream);
     }
+    pool_wake_waiters();
 }
 
 static struct drained_stream *claim(struct spool_stream *slot)
@@ -125,10 +126,12 @@ static bool take_stream(struct worker *worker, struct drained_stream *stream, en
     }
     if (least == 1)
         encoder_add_drops(&worker->block, slot, state);
-    if (kind == PASS_WHOLE_PAGES || (kind == PASS_EVERYTHING && end == stream->end_at_flush))
-        pool_give(atomic_exchange(&slot->spare, 0), 0);
-    if (kind == PASS_EVERYTHING)
-        stream->end_at_flush = end;
+    /* A thread that has recorded nothing since the last such pass gives up its spare pages. */
+    if (kind != PASS_WHOLE_CHUNKS) {
+        if (end == stream->end_before)
+            pool_give(atomic_exchange(&slot->spare, 0), 0);
+        stream->end_before = end;
+    }
 
     bool took = state->position != from;
     if (took || stream->gone) {
@@ -155,6 +158,7 @@ static bool pass(struct worker *worker, enum pass_kind kind, bool reap)
         commit(worker, NULL);
     if (reap)
         pool_reaped();
+    pool_wake_waiters();
     return took;
 }
 

@@ -24,8 +24,13 @@ void os_unlock(struct os_lock *lock);
 /* Sleeps while `*word` is `expected`, for at most `ns`. May return early. */
 void os_wait(_Atomic uint32_t *word, uint32_t expected, int64_t ns);
 
-/* Increments `*word` and wakes everyone who waits on it. */
-void os_signal(_Atomic uint32_t *word);
+/* Increments `*word` and wakes up to `count` of those who wait on it, or all of them. */
+void os_signal_some(_Atomic uint32_t *word, uint32_t count);
+
+static inline void os_signal(_Atomic uint32_t *word)
+{
+    os_signal_some(word, INT32_MAX);
+}
 
 uint32_t os_thread_id(void);
 bool os_thread_exists(uint32_t pid, uint32_t tid);

@@ -36,10 +36,10 @@ void os_wait(_Atomic uint32_t *word, uint32_t expected, int64_t ns)
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, &timeout, NULL, 0);
 }
 
-void os_signal(_Atomic uint32_t *word)
+void os_signal_some(_Atomic uint32_t *word, uint32_t count)
 {
     atomic_fetch_add(word, 1);
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count, NULL, NULL, 0);
 }
 
 uint32_t os_thread_id(void)

@@ -18,6 +18,7 @@ enum {
     BUDGET_PAGES = 4096,    /* 16 MB, beyond the page that each live thread holds */
     OVERDRAFT_PAGES = 512,
     FIRST_PAGES = 32,
+    WOKEN_PAGES = 32,
     GROWTH_PAGES_MAX = 256,
     UNREAPED_STREAMS = 256
 };
@@ -165,14 +166,15 @@ static uint32_t allowance(enum pool_need need)
     return pool.budget + live + (need == POOL_OVERDRAW ? OVERDRAFT_PAGES : 0);
 }
 
-static uint32_t take_pages(uint32_t most, enum pool_need need)
+static uint32_t take_pages(uint32_t most, enum pool_need need, bool waited)
 {
     uint32_t limit = allowance(need), used = pool.used, first = 0, *link = &first, count = 0;
     if (pool.closed || used >= limit)
         return 0;
-    /* The fuller the pool, the less one thread may put by. */
-    uint32_t plenty = allowance(POOL_REFUSE);
-    most = MIN(most, 1 + (plenty - MIN(used, plenty)) / 32);
+    /* The fuller the pool, the less one thread may put by. One that has had to wait gets enough
+     * to be worth the waking. */
+    uint32_t plenty = allowance(POOL_REFUSE), spare = plenty - MIN(used, plenty);
+    most = MIN(most, waited ? spare : 1 + spare / 32);
     for (; count < most && (*link = take_page()); count++)
         link = &spool_page(&pool_spool, *link)->link;
     *link = 0;
@@ -186,14 +188,18 @@ uint32_t pool_take(uint32_t most, enum pool_need need, uint64_t *waited_ticks)
 {
     os_lock(&pool.lock);
     uint32_t first;
-    while (!(first = take_pages(most, need)) && need == POOL_WAIT && !pool.closed && pool.budget) {
+    bool waited = false;
+    while (!(first = take_pages(waited && most > 1 ? WOKEN_PAGES : most, need, waited)) &&
+           need == POOL_WAIT && !pool.closed && pool.budget) {
         uint32_t refills = pool.refills;
         uint64_t before = tandem_recorder_ticks();
-        pool.waiting++;
+        bool first_to_wait = !pool.waiting++;
         os_unlock(&pool.lock);
-        drain_wake();
-        os_wait(&pool.refills, refills, 100 * NS_PER_MS);
+        if (first_to_wait)
+            drain_wake();
+        os_wait(&pool.refills, refills, NS_PER_S);
         *waited_ticks += tandem_recorder_ticks() - before;
+        waited = true;
         os_lock(&pool.lock);
         pool.waiting--;
     }
@@ -217,10 +223,18 @@ void pool_give(uint32_t first, uint32_t stop)
     last->link = pool.unused;
     pool.unused = first;
     pool.used -= count;
-    bool waiting = pool.waiting;
     pthread_mutex_unlock(&pool.lock.mutex);
-    if (waiting)
-        os_signal(&pool.refills);
+}
+
+/* Waking them all would have a thousand threads fight over a few pages, and starve the drain. */
+void pool_wake_waiters(void)
+{
+    pthread_mutex_lock(&pool.lock.mutex);
+    uint32_t limit = allowance(POOL_WAIT), spare = limit - MIN(pool.used, limit);
+    uint32_t count = MIN(pool.waiting, (spare + WOKEN_PAGES - 1) / WOKEN_PAGES);
+    pthread_mutex_unlock(&pool.lock.mutex);
+    if (count)
+        os_signal_some(&pool.refills, count);
 }
 
 static void add_slots(void)
@@ -293,5 +307,4 @@ bool pool_wants_reaping(void)
 void pool_reaped(void)
 {
     pool.streams_at_reap = pool.streams;
-    os_signal(&pool.refills);
 }

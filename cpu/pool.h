@@ -31,6 +31,9 @@ uint32_t pool_take(uint32_t most, enum pool_need need, uint64_t *waited_ticks);
 /* Gives back the linked pages from `first` up to, and not including, `stop` (0: the list's end). */
 void pool_give(uint32_t first, uint32_t stop);
 
+/* For the drain, after giving: wakes as many waiting threads as there are pages for. */
+void pool_wake_waiters(void);
+
 /* A new stream, with `page` as its first. NULL if the spool cannot grow. */
 struct spool_stream *pool_open_stream(uint32_t page, uint32_t tid, uint32_t flags);
 
