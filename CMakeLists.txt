@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 3.22)
 project(Tandem VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "CPU threads and GPU queues on one calibrated timeline")
 

@@ -1,29 +1,35 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.13)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET GLOBAL libdw)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 
 add_library(tandem-text STATIC text.c)
 target_link_libraries(tandem-text PUBLIC tandem-trace PkgConfig::JANSSON PRIVATE PkgConfig::UTF8PROC)
 
 add_library(tandem-analysis STATIC
+    analysis/debug_info.c
     analysis/frames.c
     analysis/histogram.c
     analysis/locks.c
     analysis/memory.c
     analysis/plots.c
-    analysis/stats.c)
-target_link_libraries(tandem-analysis PUBLIC tandem-trace PRIVATE tandem-gpu-table)
+    analysis/stats.c
+    analysis/symbols.c)
+target_link_libraries(tandem-analysis PUBLIC tandem-trace PRIVATE tandem-gpu-table PkgConfig::LIBDW stdc++)
 
 add_subdirectory(viewer)
 
 add_executable(tandem-command
     cli/attach.c
+    cli/capture_options.c
     cli/child.c
     cli/cli.c
     cli/export.c
     cli/info.c
+    cli/info_events.c
     cli/main.c
     cli/output_file.c
     cli/record.c
+    cli/sampler.c
     cli/stats.c
     cli/table.c
     cli/view.c

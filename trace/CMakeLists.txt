@@ -33,6 +33,7 @@ if(TANDEM_TOOL)
         pyramid.c
         recover.c
         scan.c
+        shared_notes.c
         span_index.c
         spans.c
         trace.c

@@ -60,6 +60,15 @@ void trace_close(struct trace *trace)
     }
     for (size_t i = 0; i < contents->clocks.count; i++)
         FREE_ALL(contents->clocks.items[i]->pieces.items, contents->clocks.items[i]);
+    for (size_t i = 0; i < trace->usage.count; i++) {
+        const struct trace_usage *usage = &trace->usage.items[i];
+        FREE_ALL(usage->boot_id, usage->process_name, usage->name, usage->samples.items);
+    }
+    for (size_t i = 0; i < contents->symbols.count; i++)
+        free((void *)contents->symbols.items[i].data);
+    FREE_ALL(trace->usage.items, contents->symbols.items);
+    dictionary_free(&contents->usage_keys);
+    dictionary_free(&contents->symbol_keys);
     dictionary_free(&contents->instances);
     dictionary_free(&contents->damaged);
     FREE_ALL(contents->files.items, contents->clocks.items, contents, trace->processes.items,

@@ -112,6 +112,7 @@ struct process_index {
     uint64_t last_ticks;
     ARRAY(struct clock_reading) readings;
     const struct host_clock *clock;
+    uint64_t boot_shift_ns; /* from its host's CLOCK_MONOTONIC_RAW to the trace's times */
 
     track_list streams;  /* by id; with NULLs */
     track_list contexts; /* by number; with NULLs. Number 0 is the asynchronous zones */
@@ -126,6 +127,8 @@ struct trace_index {
     ARRAY(struct source_file *) files;
     struct dictionary instances; /* numbers the processes, in their order of appearance */
     ARRAY(struct host_clock *) clocks;
+    struct dictionary usage_keys, symbol_keys;
+    ARRAY(struct bytes) symbols;
     pthread_mutex_t damage_mutex;
     struct dictionary damaged; /* the chunks that have been counted */
 };
@@ -150,6 +153,10 @@ void load_problem(struct trace_process *process, uint64_t site, struct bytes tex
 
 /* recover.c. Sets the ending of a process whose trace has none, from its spool if that is here. */
 void recover_process(struct trace_process *process);
+
+/* shared_notes.c. Linking ties each thread's usage to its process and track, if it has those. */
+void shared_notes_load(struct trace *trace, struct bytes head);
+void shared_notes_link(struct trace *trace);
 
 /* fibers.c. Finds when each fiber ran, and where. */
 void fibers_index(struct trace_cursor *cursor, struct trace_process *process);

@@ -319,8 +319,10 @@ static bool accept_sequence(struct process_index *contents, const struct found_b
 static void load_block(void *context, const struct found_block *block)
 {
     struct source_file *file = context;
-    if (!block->instance) /* the index that stands alone in a trace of nothing */
+    if (!block->instance) {
+        shared_notes_load(file->trace, block->head);
         return;
+    }
     struct trace_process *process = process_of(file->trace, block->instance);
     if (!accept_sequence(process->contents, block))
         return;

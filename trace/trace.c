@@ -115,7 +115,7 @@ static void fit_host_clocks(struct trace *trace)
                      ? facts[PROCESS_WALL_MINUS_RAW_NS] - first->facts[PROCESS_WALL_MINUS_RAW_NS]
                      : 0);
         /* Where the ticks are the OS clock's, they include the time namespace's offset. */
-        uint64_t shift = boot_shifts.items[key[0] - 1];
+        uint64_t shift = contents->boot_shift_ns = boot_shifts.items[key[0] - 1];
         if (contents->described && facts[PROCESS_COUNTER] == COUNTER_RAW_NS) {
             shift -= facts[PROCESS_NAMESPACE_OFFSET_NS];
             key[1] = ~facts[PROCESS_NAMESPACE_OFFSET_NS] << 1;
@@ -275,6 +275,9 @@ static void time_process(struct trace_process *process)
         process->name = text_format("%s", process->command);
     }
     process->start_ns = trace_time_ns(process, start_ticks);
+    if (contents->readings.count)
+        process->wall_start_ns = (int64_t)((uint64_t)contents->readings.items->ns +
+                                           contents->facts[PROCESS_WALL_MINUS_RAW_NS]);
     process->end_ns = trace_time_ns(process, MAX(contents->last_ticks, start_ticks));
     for (size_t i = 0; i < process->modules.count; i++) {
         struct trace_module *module = &process->modules.items[i];
@@ -323,6 +326,7 @@ static void finish(struct trace *trace)
         trace->end_ns = i ? MAX(trace->end_ns, process->end_ns) : process->end_ns;
     }
     trace_cursor_destroy(cursor);
+    shared_notes_link(trace);
 }
 
 struct trace *trace_open(const char *const *paths, size_t count, unsigned flags, char **error)

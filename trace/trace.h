@@ -68,6 +68,7 @@ struct trace_process {
     bool forked;   /* from a process that was recording, with no exec since */
     enum trace_ending ending;
     int64_t start_ns, end_ns;
+    int64_t wall_start_ns; /* CLOCK_REALTIME when it began to record */
     uint64_t dropped_zones, dropped_others;
     ARRAY(struct trace_site) sites; /* by id; use trace_site() */
     ARRAY(struct trace_module) modules;
@@ -119,11 +120,28 @@ struct trace_track {
     struct track_index *contents; /* private to trace/ */
 };
 
+/* Running totals since the thread began. */
+struct trace_usage_sample {
+    int64_t ns;
+    int64_t running_ns, queued_ns; /* on a processor; ready, and waiting for one */
+    uint64_t minor_faults, major_faults;
+};
+
+/* How one thread was scheduled, as `tandem record` saw it from outside. */
+struct trace_usage {
+    uint32_t pid, tid;
+    char *boot_id, *process_name, *name;
+    const struct trace_process *process; /* NULL if it recorded nothing itself */
+    const struct trace_track *track;     /* likewise */
+    ARRAY(struct trace_usage_sample) samples;
+};
+
 struct trace {
     ARRAY(struct trace_process *) processes; /* in order of start */
     /* By process: threads in order of their first record, asynchronous zones, then GPU queues.
      * Threads that did nothing, and Tandem's own, are left out. */
     ARRAY(struct trace_track *) tracks;
+    ARRAY(struct trace_usage) usage;
     int64_t start_ns, end_ns;
     uint64_t file_bytes;
     ARRAY(char *) notices; /* what the user should be told: damage found, spools folded in */

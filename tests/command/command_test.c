@@ -62,12 +62,13 @@ static void record_is_transparent(void **state)
     struct outcome outcome = run("echo in | tandem record -o t.tandem sh -c 'cat; exit 42'");
     assert_int_equal(outcome.status, 42);
     assert_string_equal(outcome.out, "in\n");
-    assert_contains(outcome.err, "which is empty");
+    assert_contains(outcome.err, "has no annotations");
     assert_int_equal(json_array_size(parse(run_ok("tandem stats t.tandem --format json").out)), 0);
 
-    const char *probe = "sh -c 'grep -E \"SigBlk|SigIgn\" /proc/$$/status; ls /proc/$$/fd'";
-    assert_string_equal(run_ok("trap '' USR1; tandem record %s", probe).out,
-                        run_ok("trap '' USR1; %s", probe).out);
+    const char *probes[] = {"grep -E 'SigBlk|SigIgn' /proc/self/status", "ls /proc/self/fd"};
+    for (size_t i = 0; i < COUNT_OF(probes); i++)
+        assert_string_equal(run_ok("trap '' USR1; tandem record %s", probes[i]).out,
+                            run_ok("trap '' USR1; %s", probes[i]).out);
 }
 
 static void record_gathers_children_into_one_file(void **state)

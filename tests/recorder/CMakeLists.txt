@@ -1,11 +1,15 @@
 tandem_test_program(api-program SOURCES api_program.c LIBRARIES tandem)
 tandem_test_program(cpp-program SOURCES cpp_program.cpp LIBRARIES tandem)
+tandem_test_program(events-program SOURCES events_program.c LIBRARIES tandem)
+target_compile_options(events-program PRIVATE -g2)
 
 # The same programs with Tandem compiled away, and nothing linked.
 tandem_test_program(api-disabled SOURCES api_program.c)
 tandem_test_program(cpp-disabled SOURCES cpp_program.cpp)
-target_compile_definitions(api-disabled PRIVATE TANDEM_DISABLE)
-target_compile_definitions(cpp-disabled PRIVATE TANDEM_DISABLE)
+tandem_test_program(events-disabled SOURCES events_program.c)
+foreach(program api-disabled cpp-disabled events-disabled)
+    target_compile_definitions(${program} PRIVATE TANDEM_DISABLE)
+endforeach()
 # The public headers are plain C11 and C++11, but for attributes and assembly.
 foreach(program api-program api-disabled cpp-program cpp-disabled)
     target_compile_options(${program} PRIVATE -Wpedantic)
@@ -22,6 +26,10 @@ target_compile_definitions(lifetime-program PRIVATE TEST_PLUGIN_A="$<TARGET_FILE
 
 tandem_test(recorder-api SOURCES api_test.c)
 tandem_test(recorder-crash SOURCES crash_test.c)
+tandem_test(recorder-events SOURCES events_test.c LIBRARIES tandem-analysis)
+target_compile_definitions(test-recorder-events PRIVATE
+    EVENTS_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/events_program.c"
+    LIBRARY_FOLDER="$<TARGET_FILE_DIR:tandem>")
 tandem_test(recorder-lifetime SOURCES lifetime_test.c)
 if(TANDEM_SANITIZE)
     target_compile_definitions(test-recorder-lifetime PRIVATE SANITIZED)

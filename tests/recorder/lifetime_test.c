@@ -19,6 +19,7 @@ static uint64_t next_printed(void)
     return strtoull(output, (char **)&output, 0);
 }
 
+#ifndef __SANITIZE_THREAD__ /* which supports no threads in the child of a threaded process */
 static void a_child_has_its_own_stream(void **state)
 {
     (void)state;
@@ -37,6 +38,7 @@ static void a_child_has_its_own_stream(void **state)
     assert_string_equal(run_ok("ls p.*tandem | wc -l").out, "9\n");
     assert_contains(run_ok("tandem stats p.*tandem").out, "2,801");
 }
+#endif
 
 static void zones_in_a_signal_handler(void **state)
 {
@@ -196,7 +198,9 @@ static void short_lived_threads(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+#ifndef __SANITIZE_THREAD__
         SCRATCH_TEST(a_child_has_its_own_stream),
+#endif
         SCRATCH_TEST(zones_in_a_signal_handler),
         SCRATCH_TEST(threads_still_record_as_main_returns),
         SCRATCH_TEST(a_program_may_close_every_descriptor),
@@ -212,7 +216,5 @@ int main(void)
         SCRATCH_TEST(a_fiber_records_on_the_thread_that_runs_it),
 #endif
     };
-    /* ThreadSanitizer would otherwise refuse a child's drain thread, and pause at every exit. */
-    setenv("TSAN_OPTIONS", "die_after_fork=0:atexit_sleep_ms=0", 1);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -78,6 +78,9 @@ static bool add_batch(void *context, unsigned worker, const struct trace_batch *
     memset(tally->by_string.items, 0, batch->string_count * sizeof(struct named_row));
 
     const struct trace_zone *zone = batch->zones, *end = zone + batch->count;
+    for (size_t i = 0; batch->track->fiber && !batch->unfinished && i < batch->count; i++)
+        find_row(tally, by_site, batch, &zone[i])->suspended_ns +=
+            (uint64_t)trace_suspended_ns(batch->track, zone[i].start_ns, zone[i].end_ns);
     for (; batch->unfinished && zone != end; zone++)
         find_row(tally, by_site, batch, zone)->unfinished++;
     for (; zone != end; zone++) {
@@ -116,6 +119,7 @@ static void merge_row(struct tally *into, struct stats_row *from)
     row->total_ns += from->total_ns;
     row->self_ns += from->self_ns;
     row->unfinished += from->unfinished;
+    row->suspended_ns += from->suspended_ns;
     row->min_ns = MIN(row->min_ns, from->min_ns);
     row->max_ns = MAX(row->max_ns, from->max_ns);
     histogram_merge(&row->durations, &from->durations);

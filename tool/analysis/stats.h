@@ -10,6 +10,7 @@ struct stats_row {
     uint64_t count, total_ns, self_ns, min_ns, max_ns;
     struct histogram durations;
     uint64_t unfinished;
+    uint64_t suspended_ns;         /* the part of the total during which their fibers did not run */
     const struct trace_site *site; /* one of those at this location */
     bool gpu;
     uint32_t name_size;

@@ -6,13 +6,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "trace/format/bytes.h"
+#include "trace/format/clock.h"
+
+#define FIRST_TICK_NS (10 * NS_PER_MS)
 
 static sigset_t held;
 
 pid_t child_start(char *const *command)
 {
-    const int signals[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+    const int signals[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                           SIGUSR1, SIGUSR2, SIGALRM, SIGXFSZ, SIGPIPE};
     sigset_t mask_before;
     sigemptyset(&held);
     for (size_t i = 0; i < COUNT_OF(signals); i++)
@@ -43,16 +46,27 @@ pid_t child_start(char *const *command)
     return error ? -1 : child;
 }
 
-int child_wait(pid_t child)
+static bool has_ended(pid_t child)
 {
-    int status = 0;
-    while (!waitpid(child, &status, WNOHANG)) {
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
+}
+
+int child_wait(pid_t child, int64_t (*tick)(void *context), void *context)
+{
+    int64_t wait_ns = FIRST_TICK_NS;
+    for (bool ended = false; !ended; wait_ns = tick(context)) {
         siginfo_t info;
+        struct timespec timeout = {wait_ns / NS_PER_S, wait_ns % NS_PER_S};
         /* The terminal signals the whole foreground group, so the child has those already. */
-        if (sigwaitinfo(&held, &info) > 0 && info.si_signo != SIGCHLD &&
-            (info.si_code != SI_KERNEL || info.si_signo == SIGHUP) && info.si_pid != child)
+        if (sigtimedwait(&held, &info, &timeout) > 0 && info.si_signo != SIGCHLD &&
+            (info.si_code != SI_KERNEL || info.si_signo == SIGHUP) && info.si_pid != child &&
+            info.si_pid != getpid())
             kill(child, info.si_signo);
+        ended = has_ended(child);
     }
+    int status = 0;
+    waitpid(child, &status, 0);
     return status;
 }
 

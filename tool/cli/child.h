@@ -2,6 +2,7 @@
 #ifndef TANDEM_TOOL_CLI_CHILD_H
 #define TANDEM_TOOL_CLI_CHILD_H
 
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Returns the pid, or -1 with errno set. From here on, the signals that would end this process
@@ -9,8 +10,9 @@
 pid_t child_start(char *const *command);
 
 /* Passes on the signals that are sent to this process until the child ends. Returns its wait
- * status. */
-int child_wait(pid_t child);
+ * status. Meanwhile it calls `tick`, which returns the nanoseconds until its next call, and calls
+ * it once more when the child has ended but can still be seen in /proc. */
+int child_wait(pid_t child, int64_t (*tick)(void *context), void *context);
 
 /* The exit status that stands for the child's. After an interrupt it does not return, but dies of
  * SIGINT too, which is what stops a shell's loop. */

@@ -2,12 +2,14 @@
 #include <stdio.h>
 
 #include "tool/cli/cli.h"
+#include "tool/cli/info_events.h"
 #include "tool/cli/table.h"
+#include "tool/json.h"
 
 static const char help[] =
     "Usage: tandem info FILE... [--format table|json]\n\n"
     "Checks a trace and describes it: its processes and threads, its GPU queues with their clock\n"
-    "error, and anything that was lost or misused.\n\n"
+    "error, frames, plots, messages, memory and locks, and anything that was lost or misused.\n\n"
     "Example: tandem info run.tandem\n";
 
 /* In the table; the JSON has them all. */
@@ -29,26 +31,20 @@ struct summary {
     size_t track_count;
     uint64_t cpu_zones, gpu_zones, unfinished, frames, waits;
     int64_t waited_ns;
+    json_t *events;
 };
-
-static bool count_event(void *count, const struct trace_track *thread,
-                        const struct trace_event *event, const struct bytes *strings)
-{
-    (void)thread, (void)event, (void)strings;
-    ++*(uint64_t *)count;
-    return true;
-}
 
 static struct summary *summarise(struct trace *trace)
 {
     struct summary *summaries = allocate(trace->processes.count, sizeof *summaries);
-    struct trace_cursor *cursor = trace_cursor_create(trace);
+    struct symbols *symbols = symbols_create(trace);
     for (size_t i = 0; i < trace->processes.count; i++) {
         summaries[i].process = trace->processes.items[i];
-        trace_scan_events(cursor, summaries[i].process, EVENT_FRAME, count_event,
-                          &summaries[i].frames);
+        summaries[i].events = info_events_describe(trace, summaries[i].process, symbols);
+        summaries[i].frames =
+            (uint64_t)json_integer_value(json_object_get(summaries[i].events, "frames"));
     }
-    trace_cursor_destroy(cursor);
+    symbols_destroy(symbols);
     for (size_t t = 0; t < trace->tracks.count; t++) {
         const struct trace_track *track = trace->tracks.items[t];
         struct summary *summary = &summaries[track->process->index];
@@ -67,14 +63,6 @@ static struct summary *summarise(struct trace *trace)
 
 /* ---- For people ----------------------------------------------------------------------------- */
 
-/* Prints and frees `line`. */
-static void print_line(char *line)
-{
-    char *printable = text_printable(bytes_of_text(line));
-    puts(printable);
-    FREE_ALL(printable, line);
-}
-
 static void print_threads(const struct summary *summary)
 {
     struct table table = {.alignments = "lrrrr", .indent = "  "};
@@ -88,7 +76,7 @@ static void print_threads(const struct summary *summary)
         char tid[16];
         snprintf(tid, sizeof tid, "%u", track->tid);
         table_add(&table, track->name);
-        table_add(&table, track->kind == TRACK_THREAD ? tid : "");
+        table_add(&table, track->fiber ? "fiber" : track->kind == TRACK_THREAD ? tid : "");
         table_add(&table, text_count(track->zones).text);
         table_add(&table, text_count(track->unfinished).text);
         table_add(&table, text_count(track->rows).text);
@@ -133,7 +121,8 @@ static void print_troubles(const struct summary *summary)
     if (process->dropped_zones || process->dropped_others)
         printf("  Dropped: %s zones and %s other records\n",
                text_count(process->dropped_zones).text, text_count(process->dropped_others).text);
-    else if (!process->problems.count)
+    else if (!process->problems.count &&
+             !json_array_size(json_object_get(summary->events, "misuse")))
         puts("  Nothing was dropped or misused");
     for (size_t i = 0; i < process->problems.count; i++) {
         const struct trace_problem *problem = &process->problems.items[i];
@@ -171,35 +160,13 @@ static void print_table(const struct trace *trace, const struct summary *summari
         for (size_t i = 0; i < summary->track_count; i++)
             if (summary->tracks[i]->kind == TRACK_GPU)
                 print_queue(summary->tracks[i]);
+        info_events_print(summary->events);
         print_troubles(summary);
     }
+    info_usage_print(trace);
 }
 
 /* ---- For programs --------------------------------------------------------------------------- */
-
-static void set_number(json_t *object, const char *key, uint64_t value)
-{
-    json_object_set_new(object, key, json_integer((json_int_t)value));
-}
-
-static void set_text(json_t *object, const char *key, const char *text)
-{
-    json_object_set_new(object, key, text_json(bytes_of_text(text)));
-}
-
-static json_t *add_array(json_t *object, const char *key)
-{
-    json_t *array = json_array();
-    json_object_set_new(object, key, array);
-    return array;
-}
-
-static json_t *add_object(json_t *array)
-{
-    json_t *object = json_object();
-    json_array_append_new(array, object);
-    return object;
-}
 
 static void describe_track(json_t *object, const struct trace_track *track)
 {
@@ -209,6 +176,11 @@ static void describe_track(json_t *object, const struct trace_track *track)
     set_number(object, "unfinished", track->unfinished);
     if (track->kind == TRACK_THREAD)
         set_number(object, "tid", track->tid);
+    if (track->fiber) {
+        int64_t suspended_ns = trace_suspended_ns(track, track->first_ns, track->last_ns);
+        set_number(object, "fiber_runs", track->runs.count);
+        set_number(object, "suspended_ns", (uint64_t)suspended_ns);
+    }
     if (track->kind != TRACK_GPU)
         return;
     set_number(object, "untimed", track->untimed);
@@ -237,12 +209,12 @@ static void describe_process(json_t *object, const struct summary *summary)
     set_number(object, "cpu_zones", summary->cpu_zones);
     set_number(object, "gpu_zones", summary->gpu_zones);
     set_number(object, "unfinished", summary->unfinished);
-    set_number(object, "frames", summary->frames);
     set_number(object, "dropped_zones", process->dropped_zones);
     set_number(object, "dropped_others", process->dropped_others);
     set_number(object, "waits", summary->waits);
     set_number(object, "waited_ns", (uint64_t)summary->waited_ns);
 
+    json_object_update(object, summary->events);
     json_t *threads = add_array(object, "threads"), *queues = add_array(object, "gpu_contexts");
     for (size_t i = 0; i < summary->track_count; i++)
         describe_track(add_object(summary->tracks[i]->kind == TRACK_GPU ? queues : threads),
@@ -284,7 +256,8 @@ static void print_json(const struct trace *trace, const struct summary *summarie
         json_array_append_new(notices, text_json(bytes_of_text(trace->notices.items[i])));
     for (size_t i = 0; i < trace->processes.count; i++)
         describe_process(add_object(processes), &summaries[i]);
-    json_dumpf(root, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    json_object_set_new(root, "usage", info_usage_describe(trace));
+    json_dumpf(root, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
     putchar('\n');
     json_decref(root);
 }
@@ -301,6 +274,8 @@ int info_main(int argc, char **argv)
     trace_verify(trace);
     struct summary *summaries = summarise(trace);
     (json ? print_json : print_table)(trace, summaries);
+    for (size_t i = 0; i < trace->processes.count; i++)
+        json_decref(summaries[i].events);
     free(summaries);
     return cli_finish(trace, STATUS_OK);
 }

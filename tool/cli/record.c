@@ -8,22 +8,25 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tool/analysis/symbols.h"
 #include "tool/cli/attach.h"
+#include "tool/cli/capture_options.h"
 #include "tool/cli/child.h"
 #include "tool/cli/cli.h"
+#include "tool/cli/sampler.h"
+#include "trace/format/clock.h"
 #include "trace/format/host.h"
 #include "trace/format/spool.h"
-#include "trace/format/writer.h"
 #include "trace/parts.h"
 
 static const char help[] =
-    "Usage: tandem record [-o FILE] [--force] [--on-full wait|drop] [--] COMMAND [ARGUMENT...]\n\n"
+    "Usage: tandem record [-o FILE] [--force] [OPTIONS] [--] COMMAND [ARGUMENT...]\n\n"
     "Runs COMMAND, and leaves one trace of it and its children. Its exit status is passed on.\n\n"
     "  -o, --output FILE    where to write; COMMAND.tandem if not given. In FILE, %h is the host,\n"
     "                       %p the pid of `record`, %r the MPI, Slurm or torchrun rank, %% is %\n"
     "  --force              replace FILE; without this, a free name is chosen if FILE exists\n"
     "  --on-full wait|drop  when the disk cannot keep up: make the program wait (the default),\n"
-    "                       or drop zones and count them\n\n"
+    "                       or drop zones and count them\n" CAPTURE_HELP "\n"
     "Example: tandem record -o run.tandem -- ./app --size 100\n";
 
 static const char *rank(void)
@@ -98,18 +101,19 @@ static bool claim_output(struct output *output, const char *wanted, bool force)
     return true;
 }
 
-/* An index of nothing, so that a program that recorded nothing still leaves a trace. */
-static void write_empty_trace(const char *path)
+static bool was_paused_throughout(const struct trace *trace)
 {
-    struct writer writer = {.fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC)};
-    if (writer.fd < 0)
-        return;
-    if (!lseek(writer.fd, 0, SEEK_END))
-        writer_add_index(&writer);
-    close(writer.fd);
-    writer_free(&writer);
+    bool paused = trace->processes.count;
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        const struct trace_process *process = trace->processes.items[i];
+        paused &= process->pauses.count == 1 && process->pauses.items->end_ns >= process->end_ns;
+    }
+    for (size_t i = 0; i < trace->tracks.count; i++)
+        paused &= !trace->tracks.items[i]->zones && !trace->tracks.items[i]->unfinished;
+    return paused;
 }
 
+/* Stores the symbols too, while the programs that ran are still here. */
 static void summarise(const char *path)
 {
     char *error;
@@ -119,6 +123,9 @@ static void summarise(const char *path)
         free(error);
         return;
     }
+    int failure = symbols_store(trace, path);
+    if (failure)
+        cli_say("cannot store the call stacks' symbols in %s: %s", path, strerror(failure));
     uint64_t cpu_zones = 0, gpu_zones = 0, unfinished = 0;
     for (size_t i = 0; i < trace->tracks.count; i++) {
         const struct trace_track *track = trace->tracks.items[i];
@@ -128,9 +135,11 @@ static void summarise(const char *path)
     for (size_t i = 0; i < trace->notices.count; i++)
         cli_say("%s", trace->notices.items[i]);
     cli_warn_of_losses(trace);
+    if (was_paused_throughout(trace))
+        cli_say("the recording was paused throughout: the delay or the capture range never came");
     if (!trace->processes.count) {
-        cli_say("wrote %s, which is empty: the program has no zones, and used no GPU API that "
-                "Tandem follows",
+        cli_say("wrote %s, which holds only its threads' CPU time: the program has no annotations, "
+                "and used no GPU API that Tandem follows",
                 path);
     } else {
         cli_say("wrote %s (%s): %s CPU and %s GPU zones%s%s%s in %s", path,
@@ -154,10 +163,13 @@ static bool finish_output(struct output *output)
         cli_say("%zu processes' files are still in %s" PARTS_SUFFIX "; keep it beside the trace, "
                 "and the next command to open it after they end merges them",
                 left.gl_pathc, output->path);
-    else
-        write_empty_trace(output->path);
     globfree(&left);
     return !error;
+}
+
+static int64_t sample(void *sampler)
+{
+    return sampler_sample(sampler);
 }
 
 static int record(char **command, struct output *output)
@@ -168,6 +180,7 @@ static int record(char **command, struct output *output)
     free(relative);
     attach_all(getenv("TANDEM_PARTS"));
 
+    uint64_t start_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
     pid_t child = child_start(command);
     if (child < 0) {
         int error = errno;
@@ -181,7 +194,10 @@ static int record(char **command, struct output *output)
     }
     if (output->replaces && truncate(output->path, 0))
         cli_say("cannot empty %s: %s", output->path, strerror(errno));
-    int status = child_wait(child);
+    struct sampler *sampler = sampler_create(getenv("TANDEM_PARTS"), child, start_ns);
+    int status = child_wait(child, sample, sampler), failure = sampler_finish(sampler);
+    if (failure)
+        cli_say("the threads' CPU time is incomplete: cannot write it: %s", strerror(failure));
     if (WIFSIGNALED(status))
         cli_say("%s ended by signal %d (%s)", command[0], WTERMSIG(status),
                 strsignal(WTERMSIG(status)));
@@ -197,16 +213,18 @@ int record_main(int argc, char **argv)
     static const struct option options[] = {{"output", required_argument, NULL, 'o'},
                                             {"force", no_argument, NULL, 'f'},
                                             {"on-full", required_argument, NULL, 'n'},
+                                            CAPTURE_OPTIONS,
                                             CLI_OPTIONS_END};
     static const char *const policies[] = {"wait", "drop", NULL};
     const char *pattern = NULL;
     bool force = false;
+    struct capture_options capture = {0};
     for (int option; (option = cli_next_option(argc, argv, "+o:", options, help)) != -1;) {
         if (option == 'o')
             pattern = optarg;
         else if (option == 'f')
             force = true;
-        else
+        else if (!capture_option(&capture, option, optarg))
             setenv("TANDEM_ON_FULL", policies[cli_choice("--on-full", optarg, policies)], 1);
     }
     if (optind == argc)
@@ -215,6 +233,7 @@ int record_main(int argc, char **argv)
         cli_usage_error("-o needs a file name");
 
     spool_sweep(trace_recover);
+    capture_options_apply(&capture);
     const char *slash = strrchr(argv[optind], '/');
     char *wanted =
         pattern ? expand(pattern) : text_format("%s.tandem", slash ? slash + 1 : argv[optind]);

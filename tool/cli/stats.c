@@ -34,11 +34,14 @@ static const char *kind_of(const struct stats_row *row)
 
 static void print_table(const stats_rows *rows)
 {
-    struct table table = {.alignments = "llrrrrrrrrrl"};
+    bool fibers = false;
+    for (size_t r = 0; r < rows->count; r++)
+        fibers |= rows->items[r]->suspended_ns > 0;
+    struct table table = {.alignments = fibers ? "llrrrrrrrrrrl" : "llrrrrrrrrrl"};
     table_add_headings(&table, "kind name count");
     for (size_t i = 0; i < COUNT_OF(time_names); i++)
         table_add(&table, time_names[i]);
-    table_add(&table, "source");
+    table_add_headings(&table, fibers ? "suspended source" : "source");
     for (size_t r = 0; r < rows->count; r++) {
         struct stats_row *row = rows->items[r];
         table_add(&table, kind_of(row));
@@ -51,6 +54,9 @@ static void print_table(const stats_rows *rows)
         struct times times = times_of(row);
         for (size_t i = 0; i < COUNT_OF(time_names); i++)
             table_add(&table, row->count ? text_duration((int64_t)times.ns[i]).text : "-");
+        if (fibers)
+            table_add(&table,
+                      row->suspended_ns ? text_duration((int64_t)row->suspended_ns).text : "");
         const char *slash = strrchr(row->site->file, '/');
         char *source = text_format("%s:%u", slash ? slash + 1 : row->site->file, row->site->line);
         table_add(&table, *row->site->file ? source : "");
@@ -73,11 +79,12 @@ static void print_json(const stats_rows *rows)
             snprintf(key, sizeof key, "%s_ns", time_names[i]);
             json_object_set_new(object, key, json_integer((json_int_t)times.ns[i]));
         }
-        json_object_update_new(object,
-                               json_pack("{sI so so sI}", "unfinished", (json_int_t)row->unfinished,
-                                         "function", text_json(bytes_of_text(row->site->function)),
-                                         "file", text_json(bytes_of_text(row->site->file)), "line",
-                                         (json_int_t)row->site->line));
+        json_object_update_new(object, json_pack("{sI sI so so sI}", "suspended_ns",
+                                                 (json_int_t)row->suspended_ns, "unfinished",
+                                                 (json_int_t)row->unfinished, "function",
+                                                 text_json(bytes_of_text(row->site->function)),
+                                                 "file", text_json(bytes_of_text(row->site->file)),
+                                                 "line", (json_int_t)row->site->line));
         fputs(r ? ",\n" : "\n", stdout);
         json_dumpf(object, stdout, 0);
         json_decref(object);
@@ -97,7 +104,7 @@ static void print_csv(const stats_rows *rows)
     fputs("kind,name,count,", stdout);
     for (size_t i = 0; i < COUNT_OF(time_names); i++)
         printf("%s_ns,", time_names[i]);
-    puts("unfinished,function,file,line");
+    puts("suspended_ns,unfinished,function,file,line");
     struct buffer cell = {0};
     for (size_t r = 0; r < rows->count; r++) {
         struct stats_row *row = rows->items[r];
@@ -107,7 +114,7 @@ static void print_csv(const stats_rows *rows)
         struct times times = times_of(row);
         for (size_t i = 0; i < COUNT_OF(time_names); i++)
             printf("%" PRIu64 ",", times.ns[i]);
-        printf("%" PRIu64 ",", row->unfinished);
+        printf("%" PRIu64 ",%" PRIu64 ",", row->suspended_ns, row->unfinished);
         print_cell(&cell, bytes_of_text(row->site->function));
         print_cell(&cell, bytes_of_text(row->site->file));
         printf("%u\n", row->site->line);

@@ -32,6 +32,13 @@ void table_add_headings(struct table *table, const char *headings)
     }
 }
 
+void print_line(char *line)
+{
+    char *printable = text_printable(bytes_of_text(line));
+    puts(printable);
+    FREE_ALL(printable, line);
+}
+
 void table_print(struct table *table)
 {
     size_t columns = strlen(table->alignments), *widths = allocate(columns, sizeof *widths);

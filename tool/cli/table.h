@@ -17,6 +17,9 @@ void table_add(struct table *table, const char *text);
 /* Adds each of the words of `headings`. */
 void table_add_headings(struct table *table, const char *headings);
 
+/* Prints one line that is no part of a table, and frees it. */
+void print_line(char *line);
+
 /* Prints and frees the cells. */
 void table_print(struct table *table);
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "tool/analysis/symbols.h"
 #include "tool/export/export.h"
 #include "tool/text.h"
 
@@ -25,6 +26,8 @@ struct site_cells {
 struct csv_worker {
     _Alignas(64) struct buffer out;
     struct buffer cells, scratch;
+    struct symbols *symbols;
+    stack_frames frames;
     const struct trace_process *process; /* whose sites `sites` is for */
     ARRAY(struct site_cells) sites;
     size_t site_cells_size;           /* the cells after this are the current batch's */
@@ -108,20 +111,36 @@ static void describe(struct buffer *scratch, struct bytes attributes, enum attri
         struct reader payload = reader_of(found.payload);
         if (found.type == ATTRIBUTE_TEXT || found.type == ATTRIBUTE_STRING)
             buffer_append(scratch, found.payload.data, found.payload.size);
-        else if (type != ATTRIBUTE_CALLSTACK)
+        else
             append_number(scratch, type == ATTRIBUTE_COLOR ? "#" : "", type == ATTRIBUTE_COLOR,
                           get_varint(&payload));
-        for (uint64_t address; type == ATTRIBUTE_CALLSTACK && reader_left(&payload) >= 8;) {
-            memcpy(&address, get_bytes(&payload, 8).data, 8);
-            append_number(scratch, scratch->size ? " 0x" : "0x", true, address);
-        }
     }
 }
 
-static struct site_cells string_cells(struct csv_worker *worker, struct bytes attributes)
+static void describe_callstack(struct csv_worker *worker, struct bytes attributes, int64_t ns)
+{
+    struct bytes addresses = trace_attribute(attributes, ATTRIBUTE_CALLSTACK);
+    worker->scratch.size = worker->frames.count = 0;
+    if (addresses.size)
+        symbols_resolve(worker->symbols, worker->process, addresses, ns, &worker->frames);
+    for (size_t i = 0; i < worker->frames.count; i++) {
+        char *text = stack_frame_text(&worker->frames.items[i]);
+        buffer_append(&worker->scratch, " <- ", i ? 4 : 0);
+        buffer_append(&worker->scratch, text, strlen(text));
+        free(text);
+    }
+}
+
+static int64_t stack_time_ns(const struct trace_batch *batch, size_t i)
+{
+    return batch->track->kind == TRACK_GPU ? batch->spans[i].submit_ns : batch->zones[i].end_ns;
+}
+
+static struct site_cells string_cells(struct csv_worker *worker, struct bytes attributes,
+                                      int64_t ns)
 {
     static const enum attribute_type columns[] = {ATTRIBUTE_TEXT, ATTRIBUTE_VALUE, ATTRIBUTE_COLOR,
-                                                  ATTRIBUTE_NUMBER, ATTRIBUTE_CALLSTACK};
+                                                  ATTRIBUTE_NUMBER};
     struct site_cells cells = {0};
     struct bytes name = trace_attribute(attributes, ATTRIBUTE_NAME);
     if (name.data)
@@ -129,10 +148,10 @@ static struct site_cells string_cells(struct csv_worker *worker, struct bytes at
     cells.source.offset = (uint32_t)worker->cells.size;
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         describe(&worker->scratch, attributes, columns[i]);
-        cells.source.size +=
-            add_cell(worker, buffer_bytes(&worker->scratch), i + 1 < COUNT_OF(columns) ? ',' : '\n')
-                .size;
+        cells.source.size += add_cell(worker, buffer_bytes(&worker->scratch), ',').size;
     }
+    describe_callstack(worker, attributes, ns);
+    cells.source.size += add_cell(worker, buffer_bytes(&worker->scratch), '\n').size;
     return cells;
 }
 
@@ -164,7 +183,8 @@ static void prepare_cells(struct csv_worker *worker, const struct trace_batch *b
     for (size_t i = 0; i < batch->count; i++) {
         uint32_t string = batch->zones[i].attributes;
         if (!worker->strings.items[string].source.size)
-            worker->strings.items[string] = string_cells(worker, batch->strings[string]);
+            worker->strings.items[string] =
+                string_cells(worker, batch->strings[string], stack_time_ns(batch, i));
     }
 }
 
@@ -216,6 +236,9 @@ static bool write_stretch(void *context, unsigned number)
 int export_csv(struct trace *trace, struct trace_window window, FILE *out)
 {
     struct csv csv = {.file = out};
+    struct symbols *symbols = symbols_create(trace);
+    for (size_t i = 0; i < TRACE_WORKERS_MAX; i++)
+        csv.workers[i].symbols = symbols;
     fputs(HEADER, out);
     trace_scan(
         trace, window,
@@ -223,7 +246,8 @@ int export_csv(struct trace *trace, struct trace_window window, FILE *out)
     for (size_t i = 0; i < TRACE_WORKERS_MAX; i++) {
         struct csv_worker *worker = &csv.workers[i];
         FREE_ALL(worker->out.data, worker->cells.data, worker->scratch.data, worker->sites.items,
-                 worker->strings.items);
+                 worker->strings.items, worker->frames.items);
     }
+    symbols_destroy(symbols);
     return csv.error;
 }

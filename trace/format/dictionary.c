@@ -45,25 +45,39 @@ struct bytes dictionary_get(const struct dictionary *dictionary, uint32_t number
     return get_sized(&in);
 }
 
+/* The string's slot, or the empty one where it would go. */
+static struct slot *slot_for(const struct dictionary *dictionary, uint32_t hash,
+                             struct bytes string)
+{
+    struct slot *slots = (struct slot *)dictionary->slots.data;
+    size_t mask = slot_count(&dictionary->slots) - 1, at = hash & mask;
+    while (slots[at].number && (slots[at].hash != hash ||
+                                !bytes_equal(dictionary_get(dictionary, slots[at].number), string)))
+        at = (at + 1) & mask;
+    return &slots[at];
+}
+
+uint32_t dictionary_find(const struct dictionary *dictionary, struct bytes string)
+{
+    return dictionary->count ? slot_for(dictionary, (uint32_t)checksum_of(string), string)->number
+                             : 0;
+}
+
 uint32_t dictionary_add(struct dictionary *dictionary, struct bytes string)
 {
     if (dictionary->count >= slot_count(&dictionary->slots) / 2 && !double_slots(dictionary))
         return 0;
-    struct slot *slots = (struct slot *)dictionary->slots.data;
-    size_t mask = slot_count(&dictionary->slots) - 1;
     uint32_t hash = (uint32_t)checksum_of(string);
-    size_t at = hash & mask;
-    for (; slots[at].number; at = (at + 1) & mask)
-        if (slots[at].hash == hash &&
-            bytes_equal(dictionary_get(dictionary, slots[at].number), string))
-            return slots[at].number;
+    struct slot *slot = slot_for(dictionary, hash, string);
+    if (slot->number)
+        return slot->number;
 
     uint8_t *out = buffer_reserve(&dictionary->strings, VARINT_MAX + string.size);
     if (!out || !buffer_reserve(&dictionary->offsets, sizeof(size_t)))
         return 0;
     buffer_append(&dictionary->offsets, &dictionary->strings.size, sizeof(size_t));
     buffer_commit(&dictionary->strings, put_sized(out, string));
-    slots[at] = (struct slot){hash, ++dictionary->count};
+    *slot = (struct slot){hash, ++dictionary->count};
     return dictionary->count;
 }
 

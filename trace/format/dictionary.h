@@ -15,6 +15,9 @@ struct dictionary {
 /* The string's number, or 0 if memory ran out. */
 uint32_t dictionary_add(struct dictionary *dictionary, struct bytes string);
 
+/* The string's number, or 0 if it is not there. */
+uint32_t dictionary_find(const struct dictionary *dictionary, struct bytes string);
+
 /* Valid until the next dictionary_add(). */
 struct bytes dictionary_get(const struct dictionary *dictionary, uint32_t number);
 

@@ -66,7 +66,10 @@ enum note_type {
     NOTE_GPU_SAMPLE = 14,
     NOTE_PLOT_STYLE = 15,
     NOTE_APP_INFO = 16, /* blob: a line of text */
-    NOTE_PAUSE = 17
+    NOTE_PAUSE = 17,
+    /* These two are in blocks of instance 0. */
+    NOTE_SYMBOL = 18, /* blob: module key; then function, file and line for each frame */
+    NOTE_USAGE = 19   /* blob: boot id, process name, thread name, samples */
 };
 
 enum {
@@ -233,6 +236,28 @@ enum {
     PAUSE_TICKS,
     PAUSE_PAUSED, /* 1: a pause begins; 0: it ends */
     PAUSE_FIELDS
+};
+
+enum {
+    SYMBOL_OFFSET, /* the return address less the module's bias */
+    SYMBOL_FIELDS
+};
+
+enum {
+    USAGE_PID,
+    USAGE_TID,
+    USAGE_FIRST_SEEN_NS, /* tells apart threads that had the same id */
+    USAGE_KEY_FIELDS
+};
+
+/* A sample is these varints, each the difference from the note's previous sample. */
+enum {
+    USAGE_RAW_NS, /* the host's CLOCK_MONOTONIC_RAW, outside any time namespace */
+    USAGE_RUNNING_NS,
+    USAGE_QUEUED_NS,
+    USAGE_MINOR_FAULTS,
+    USAGE_MAJOR_FAULTS,
+    USAGE_SAMPLE_FIELDS
 };
 
 /* Events lie in chunks, beside the zones. Each has a type, a site, numbered fields and

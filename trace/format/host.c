@@ -60,8 +60,8 @@ int host_create_free_file(const char *wanted, char *path, size_t size)
         char extra[32] = "";
         if (attempt)
             snprintf(extra, sizeof extra, attempt == 1 ? ".%d" : ".%d-%d", getpid(), attempt);
-        if ((size_t)snprintf(path, size, "%.*s%s%s", (int)(dot - wanted), wanted, extra, dot) <
-            size)
+        int length = snprintf(path, size, "%.*s%s%s", (int)(dot - wanted), wanted, extra, dot);
+        if (length >= 0 && (size_t)length < size)
             fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_CREAT | O_EXCL, 0666);
         else
             errno = ENAMETOOLONG;
