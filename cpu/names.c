@@ -44,7 +44,8 @@ static struct names *grown(struct names *old)
             names->count++;
         }
     }
-    return known = names;
+    known = names;
+    return names;
 }
 
 static void remember(uint64_t hash, struct bytes text, uint32_t site)

@@ -13,6 +13,9 @@ enum session_state {
 };
 
 extern struct session {
+    _Atomic uint64_t span_runs;
+    _Atomic uint64_t lost; /* records that had no stream to go to */
+    /* Its size keeps the counters above off the cache line of what every event reads below. */
     struct os_lock lock; /* for starting, and for the notes. Taken before the pool's */
     _Atomic enum session_state state;
     /* Fixed once the state has left SESSION_UNSTARTED. */
@@ -23,8 +26,6 @@ extern struct session {
     uint32_t epoch;
     void (*_Atomic before_stop)(void); /* set by gpu/, to collect its last results */
 
-    _Alignas(64) _Atomic uint64_t span_runs;
-    _Atomic uint64_t lost; /* records that had no stream to go to */
 } session;
 
 bool session_start_slow(void);

@@ -19,7 +19,7 @@ static struct bytes next_character(struct bytes *text, int32_t *code)
 
 void text_append_utf8(struct buffer *out, struct bytes text)
 {
-    uint8_t *at = buffer_reserve(out, text.size * strlen(REPLACEMENT));
+    uint8_t *at = buffer_room(out, text.size * strlen(REPLACEMENT));
     for (int32_t code; text.size;)
         at = put_bytes(at, next_character(&text, &code));
     buffer_commit(out, at);
@@ -70,7 +70,7 @@ void text_append_csv(struct buffer *out, struct bytes text)
         quoted |=
             text.data[i] < ' ' || text.data[i] == ',' || text.data[i] == '"' || text.data[i] == ';';
 
-    uint8_t *at = buffer_reserve(out, text.size * strlen(REPLACEMENT) + 3);
+    uint8_t *at = buffer_room(out, text.size * strlen(REPLACEMENT) + 3);
     if (quoted)
         *at++ = '"';
     if (formula)

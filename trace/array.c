@@ -23,6 +23,11 @@ void *allocate(size_t count, size_t size)
     return checked(calloc(MAX(count, 1), size));
 }
 
+uint8_t *buffer_room(struct buffer *buffer, size_t extra)
+{
+    return checked(buffer_reserve(buffer, extra));
+}
+
 void free_each(void *const *memory, size_t count)
 {
     for (size_t i = 0; i < count; i++)

@@ -9,6 +9,9 @@
 /* For an allocation made elsewhere. */
 void must(bool allocated);
 
+/* buffer_reserve(), which cannot fail here. */
+__attribute__((returns_nonnull)) uint8_t *buffer_room(struct buffer *buffer, size_t extra);
+
 /* Zeroed. */
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 

@@ -108,7 +108,7 @@ static void fit_host_clocks(struct trace *trace)
             dictionary_add(&boots, boot.size ? boot : bytes_of(&contents->instance, 8)),
             facts[PROCESS_COUNTER]};
         const struct process_index *first = trace->processes.items[0]->contents;
-        if (key[0] > boot_shifts.count)
+        if (!boot_shifts.count || key[0] > boot_shifts.count)
             *ARRAY_ADD(boot_shifts) =
                 facts[PROCESS_NAMESPACE_OFFSET_NS] +
                 (contents->described && first->described

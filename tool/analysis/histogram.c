@@ -38,11 +38,11 @@ static void use_buckets(struct histogram *histogram)
 {
     if (histogram->bucket_count)
         return;
-    struct histogram exact = *histogram;
-    *histogram = (struct histogram){0};
-    for (size_t i = 0; i < exact.exact_count; i++)
-        count_bucket(histogram, histogram_bucket(exact.values[i]), 1);
-    free(exact.values);
+    struct histogram buckets = {0};
+    for (size_t i = 0; i < histogram->exact_count; i++)
+        count_bucket(&buckets, histogram_bucket(histogram->values[i]), 1);
+    free(histogram->values);
+    *histogram = buckets;
 }
 
 void histogram_add_slow(struct histogram *histogram, uint64_t ns)

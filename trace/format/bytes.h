@@ -63,7 +63,7 @@ static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
 
 static inline uint8_t *put_bytes(uint8_t *out, struct bytes bytes)
 {
-    if (bytes.size)
+    if (bytes.size && bytes.data)
         memcpy(out, bytes.data, bytes.size);
     return out + bytes.size;
 }
