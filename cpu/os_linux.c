@@ -139,6 +139,7 @@ void os_describe_process(struct buffer *head, enum counter_kind counter, const c
     uint64_t fields[] = {[PROCESS_PID] = (uint64_t)getpid(),
                          [PROCESS_PARENT_PID] = (uint64_t)getppid(),
                          [PROCESS_COUNTER] = counter,
+                         [PROCESS_RANK] = (uint64_t)host_rank() + 1,
                          [PROCESS_START_TICKS] = counter_read(counter),
                          [PROCESS_WALL_MINUS_RAW_NS] =
                              clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_MONOTONIC_RAW),

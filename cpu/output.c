@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "cpu/recorder.h"
@@ -14,7 +15,10 @@
 
 enum {
     OPEN_FLAGS = O_WRONLY | O_APPEND | O_CLOEXEC,
-    HIGH_DESCRIPTOR = 900
+    HIGH_DESCRIPTOR = 900,
+    /* A recording leaves a twentieth of the disk free, or this much if that is less. */
+    RESERVE_SHARE = 20,
+    RESERVE_BYTES_MAX = 128 << 20
 };
 
 static char wanted[SPOOL_PATH_MAX]; /* absolute, so that a child finds it after a chdir */
@@ -87,7 +91,8 @@ const char *output_path(void)
 static bool is_ours(int fd)
 {
     struct stat status;
-    return fd >= 0 && !fstat(fd, &status) && status.st_dev == identity.st_dev &&
+    /* A file that has been deleted still takes writes, which nobody could ever read. */
+    return fd >= 0 && !fstat(fd, &status) && status.st_nlink && status.st_dev == identity.st_dev &&
            status.st_ino == identity.st_ino;
 }
 
@@ -103,6 +108,15 @@ int output_descriptor(void)
         errno = ESTALE;
     }
     return -1;
+}
+
+int output_check(uint64_t bytes)
+{
+    struct statvfs disk;
+    if (fstatvfs(descriptor, &disk) || !disk.f_blocks)
+        return 0;
+    uint64_t reserve = MIN(disk.f_blocks * disk.f_frsize / RESERVE_SHARE, RESERVE_BYTES_MAX);
+    return disk.f_bavail * disk.f_frsize < bytes + reserve ? ENOSPC : 0;
 }
 
 void output_close(void)

@@ -16,6 +16,10 @@ const char *output_path(void);
  * opened again, because a program may close descriptors that it did not open. */
 int output_descriptor(void);
 
+/* Returns ENOSPC if `bytes` more would leave the disk with too little for the program's own files,
+ * and otherwise 0. */
+int output_check(uint64_t bytes);
+
 void output_close(void);
 
 #endif

@@ -11,6 +11,10 @@
 #define INDEX_INTERVAL_MIN_NS (100 * NS_PER_MS)
 #define INDEX_INTERVAL_MAX_NS (10 * NS_PER_S)
 
+enum {
+    CHECK_INTERVAL_BYTES = 256 << 10
+};
+
 static struct sink {
     pthread_mutex_t mutex;
     struct writer writer;
@@ -18,6 +22,7 @@ static struct sink {
     struct stream_state notes_state;
     struct clock_pair first_pair;
     int64_t pair_age_ns, index_age_ns; /* when each was last written, since the first pair */
+    size_t bytes_until_check;
     _Atomic uint32_t grain;
     _Atomic bool failed;
 } sink = {.mutex = PTHREAD_MUTEX_INITIALIZER};
@@ -25,7 +30,17 @@ static struct sink {
 static int write_block(struct block *block)
 {
     sink.writer.fd = output_descriptor();
-    return sink.writer.fd < 0 ? errno : writer_add_block(&sink.writer, block);
+    if (sink.writer.fd < 0)
+        return errno;
+    size_t size = block->head.size + block->body.size;
+    if (size >= sink.bytes_until_check) {
+        int error = output_check(size + CHECK_INTERVAL_BYTES);
+        if (error)
+            return error;
+        sink.bytes_until_check = size + CHECK_INTERVAL_BYTES;
+    }
+    sink.bytes_until_check -= size;
+    return writer_add_block(&sink.writer, block);
 }
 
 bool sink_open(uint64_t instance, struct spool_stream *notes)

@@ -61,6 +61,7 @@ static void load_process(struct trace_process *process, struct note *note)
     struct process_index *contents = process->contents;
     contents->described = true;
     memcpy(contents->facts, note->fields, sizeof contents->facts);
+    process->rank = (int32_t)MIN(note->fields[PROCESS_RANK], INT32_MAX) - 1;
     process->pid = (uint32_t)note->fields[PROCESS_PID];
     process->parent_pid = (uint32_t)note->fields[PROCESS_PARENT_PID];
     replace_text(&process->host, bytes_next_text(&note->blob));
@@ -285,6 +286,7 @@ static struct trace_process *process_of(struct trace *trace, uint64_t instance)
         dictionary_add(&trace->contents->instances, bytes_of(&instance, sizeof instance));
     if (number > trace->processes.count) {
         struct trace_process *process = *ARRAY_ADD(trace->processes) = allocate(1, sizeof *process);
+        process->rank = -1;
         process->contents = allocate(1, sizeof *process->contents);
         *process->contents = (struct process_index){.trace = trace, .instance = instance};
         *ARRAY_ADD(process->sites) = (struct trace_site){0};

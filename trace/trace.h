@@ -62,6 +62,7 @@ enum trace_ending {
 struct trace_process {
     uint32_t index; /* in trace.processes */
     uint32_t pid, parent_pid;
+    int32_t rank; /* under torchrun, MPI or Slurm, or -1 */
     char *host;
     char *command; /* the arguments, joined by spaces */
     char *name;    /* the program's file name */

@@ -41,7 +41,7 @@ static void use_buckets(struct histogram *histogram)
     struct histogram buckets = {0};
     for (size_t i = 0; i < histogram->exact_count; i++)
         count_bucket(&buckets, histogram_bucket(histogram->values[i]), 1);
-    free(histogram->values);
+    histogram_free(histogram);
     *histogram = buckets;
 }
 

@@ -29,27 +29,15 @@ static const char help[] =
     "                       or drop zones and count them\n" CAPTURE_HELP "\n"
     "Example: tandem record -o run.tandem -- ./app --size 100\n";
 
-static const char *rank(void)
-{
-    /* torchrun's comes first: it may run under srun, whose rank is then the node's. */
-    static const char *const names[] = {"RANK",     "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-                                        "PMI_RANK", "MV2_COMM_WORLD_RANK",  "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *value = getenv(names[i]);
-        if (value && *value && !value[strspn(value, "0123456789")])
-            return value;
-    }
-    return "0";
-}
-
 static char *expand(const char *pattern)
 {
     struct utsname system = {0};
     uname(&system);
-    char pid[16];
+    char pid[16], rank[16];
+    snprintf(rank, sizeof rank, "%d", MAX(host_rank(), 0));
     snprintf(pid, sizeof pid, "%d", getpid());
     static const char letters[] = "hpr%";
-    const char *values[] = {system.nodename, pid, rank(), "%"};
+    const char *values[] = {system.nodename, pid, rank, "%"};
     struct buffer name = {0};
     for (const char *at = pattern; *at; at++) {
         const char *letter = at[0] == '%' && at[1] ? strchr(letters, at[1]) : NULL;

@@ -79,6 +79,7 @@ enum {
     PROCESS_START_TICKS,
     PROCESS_WALL_MINUS_RAW_NS,
     PROCESS_NAMESPACE_OFFSET_NS,
+    PROCESS_RANK, /* plus one; 0 if it has none */
     PROCESS_FIELDS
 };
 enum counter_kind {

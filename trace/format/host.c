@@ -38,6 +38,20 @@ int64_t host_namespace_offset_ns(void)
     return seconds * NS_PER_S + strtoll(rest, NULL, 10);
 }
 
+int32_t host_rank(void)
+{
+    /* Slurm's comes last: torchrun and mpirun may run under it, and its rank is then the node's. */
+    static const char *const names[] = {"RANK",      "OMPI_COMM_WORLD_RANK", "PMI_RANK",
+                                        "PMIX_RANK", "MV2_COMM_WORLD_RANK",  "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = getenv(names[i]);
+        size_t digits = value ? strspn(value, "0123456789") : 0;
+        if (digits && digits < 10 && !value[digits])
+            return (int32_t)strtol(value, NULL, 10);
+    }
+    return -1;
+}
+
 unsigned host_cpu_count(void)
 {
     cpu_set_t cpus;

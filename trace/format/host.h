@@ -16,6 +16,9 @@ struct boot_id host_boot_id(void);
 /* How far this time namespace's monotonic clocks are ahead of the host's. */
 int64_t host_namespace_offset_ns(void);
 
+/* This process's rank under torchrun, MPI or Slurm, or -1. */
+int32_t host_rank(void);
+
 /* The processors that this thread may run on. */
 unsigned host_cpu_count(void);
 
