@@ -36,6 +36,11 @@ add_executable(tandem-command
     export/csv.c)
 set_target_properties(tandem-command PROPERTIES OUTPUT_NAME tandem EXPORT_NAME command)
 target_link_libraries(tandem-command PRIVATE tandem-analysis tandem-text tandem-viewer)
+if(TARGET tandem-vulkan-layer)
+    target_sources(tandem-command PRIVATE cli/attach_vulkan.c)
+    target_compile_definitions(tandem-command PRIVATE ATTACH_VULKAN)
+    add_dependencies(tandem-command tandem-vulkan-layer)
+endif()
 
 if(TARGET tandem-opencl-layer)
     target_sources(tandem-command PRIVATE cli/attach_opencl.c)

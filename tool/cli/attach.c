@@ -3,11 +3,15 @@
 #include <libgen.h>
 
 extern const struct attachment attach_opencl;
+extern const struct attachment attach_vulkan;
 
 /* Each collector that was built. */
 static const struct attachment *const attachments[] = {
 #ifdef ATTACH_OPENCL
     &attach_opencl,
+#endif
+#ifdef ATTACH_VULKAN
+    &attach_vulkan,
 #endif
     NULL,
 };
