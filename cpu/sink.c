@@ -1,6 +1,7 @@
 #include "cpu/sink.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "cpu/output.h"
 #include "cpu/pool.h"
@@ -101,6 +102,8 @@ void sink_fail(int error)
     tandem_recorder_say("recording stopped: cannot write %s: %s", output_path(), strerror(error));
     session_abandon();
     pool_close();
+    if (error == ENOENT) /* there is no trace left to fold it into */
+        unlink(pool_path());
 }
 
 static void add_process_notes(struct encoder *encoder, struct block *block)

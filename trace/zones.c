@@ -71,7 +71,7 @@ static inline int64_t next_edge_ns(struct edge_clock *at, uint32_t gap)
 
 /* The hot loop. Returns false if the edges do not add up. */
 static bool match_edges(struct trace_cursor *cursor, struct edge_clock clock,
-                        const struct zone_chunk *from, uint32_t depth, size_t begins)
+                        const struct zone_chunk *from, uint32_t depth, uint32_t rows, size_t begins)
 {
     const uint32_t *pops = cursor->columns[COLUMN_POPS], *sites = cursor->columns[COLUMN_SITES];
     const uint32_t *begin_gaps = cursor->columns[COLUMN_BEGIN_GAPS];
@@ -86,11 +86,13 @@ static bool match_edges(struct trace_cursor *cursor, struct edge_clock clock,
     struct open_level *top = cursor->levels.items + depth;
     struct trace_zone *zone = cursor->zones.items;
     const uint32_t floor = from->floor;
+    int64_t lengths = 0; /* negative if any is */
     for (size_t i = 0;; i++) {
-        if (pops[i] > depth - floor)
+        if (pops[i] > depth - floor || depth > rows)
             return false;
         for (uint32_t left = pops[i]; left; left--, top--) {
             int64_t end_ns = next_edge_ns(&clock, *end_gap++), length = end_ns - top->start_ns;
+            lengths |= length;
             int64_t self_ns = (int64_t)((uint64_t)length - (uint64_t)top->child_ns);
             *zone++ =
                 (struct trace_zone){top->start_ns, end_ns, MAX(self_ns, 0), top->site, --depth, 0};
@@ -102,7 +104,7 @@ static bool match_edges(struct trace_cursor *cursor, struct edge_clock clock,
         depth++;
     }
     cursor->levels.count = depth + (size_t)1;
-    return depth == from->depth;
+    return depth == from->depth && lengths >= 0;
 }
 
 struct trace_batch zones_read(struct trace_cursor *cursor, const struct trace_track *track,
@@ -122,7 +124,7 @@ struct trace_batch zones_read(struct trace_cursor *cursor, const struct trace_tr
                 open_carried(cursor, process, from, &chunk) &&
                 read_columns(cursor, process, &chunk, begins, from->zones) &&
                 match_edges(cursor, edges, from, from->floor + (uint32_t)chunk.fields[BODY_CARRIED],
-                            begins)) ||
+                            track->rows, begins)) ||
                chunk_damaged(cursor, &from->ref, from->zones);
     }
     /* After a lost block the next chunk may follow in the list and yet not in the stream. */

@@ -148,9 +148,9 @@ static bool finish_output(struct output *output)
     if (error)
         cli_say("cannot finish %s: %s", output->path, strerror(error));
     if (left.gl_pathc)
-        cli_say("%zu processes' files are still in %s" PARTS_SUFFIX "; keep it beside the trace, "
-                "and the next command to open it after they end merges them",
-                left.gl_pathc, output->path);
+        cli_say("part of the trace is still in %s" PARTS_SUFFIX ", because a process is running or "
+                "the disk is full; keep it beside the trace, and a later command will merge it",
+                output->path);
     globfree(&left);
     return !error;
 }
