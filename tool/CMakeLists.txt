@@ -54,3 +54,10 @@ file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL
 target_compile_definitions(tandem-command PRIVATE TANDEM_VERSION="${PROJECT_VERSION}"
                            BIN_TO_LIBRARIES="${bin_to_libraries}" BIN_TO_DATA="${bin_to_data}")
 install(TARGETS tandem-command EXPORT Tandem)
+
+if(TARGET Tandem::cuda)
+    target_sources(tandem-command PRIVATE cli/attach_cuda.c)
+    target_compile_definitions(tandem-command PRIVATE ATTACH_CUDA)
+    target_link_libraries(tandem-command PRIVATE ${CMAKE_DL_LIBS})
+    add_dependencies(tandem-command tandem-cuda)
+endif()

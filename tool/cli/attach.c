@@ -2,11 +2,15 @@
 
 #include <libgen.h>
 
+extern const struct attachment attach_cuda;
 extern const struct attachment attach_opencl;
 extern const struct attachment attach_vulkan;
 
 /* Each collector that was built. */
 static const struct attachment *const attachments[] = {
+#ifdef ATTACH_CUDA
+    &attach_cuda,
+#endif
 #ifdef ATTACH_OPENCL
     &attach_opencl,
 #endif
