@@ -4,3 +4,7 @@ if(TARGET Tandem::opencl)
     target_link_libraries(tandem-demo PRIVATE Tandem::opencl Threads::Threads m)
 endif()
 add_subdirectory(vulkan)
+
+if(TARGET Tandem::cuda)
+    include(cuda.cmake)
+endif()
