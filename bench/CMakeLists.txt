@@ -35,3 +35,9 @@ tandem_bench_program(zones-in-turns SOURCES workload_turns.c LIBRARIES zones-lib
 tandem_bench_program(bench-view SOURCES view.c LIBRARIES bench-harness viewer-client m)
 add_subdirectory(opencl)
 add_subdirectory(vulkan)
+
+if(TARGET cuda-plain)
+    tandem_bench_program(bench-cuda SOURCES cuda.c LIBRARIES bench-harness)
+    target_compile_definitions(bench-cuda PRIVATE TEST_PROGRAMS="$<TARGET_FILE_DIR:cuda-plain>")
+    add_dependencies(bench-cuda cuda-plain cuda-zoned cuda-bare-client cupti-double-13)
+endif()
