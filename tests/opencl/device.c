@@ -16,6 +16,16 @@ void require(bool holds, const char *text, const char *file, int line)
     }
 }
 
+void *until_exit(void *object)
+{
+    static void *volatile objects[1024];
+    static _Atomic size_t count;
+    size_t at = count++;
+    REQUIRE(at < sizeof objects / sizeof *objects);
+    objects[at] = object;
+    return object;
+}
+
 static cl_platform_id find_pocl(void)
 {
     cl_platform_id platforms[16];
@@ -52,14 +62,14 @@ cl_command_queue device_queue(cl_command_queue_properties properties)
     cl_int error;
     cl_command_queue queue = clCreateCommandQueue(device.context, device.id, properties, &error);
     CHECK(error);
-    return queue;
+    return until_exit(queue);
 }
 
 cl_kernel device_kernel(const char *name)
 {
     cl_kernel kernel = clCreateKernel(device.program, name, NULL);
     CHECK(clSetKernelArg(kernel, 0, sizeof(cl_mem), &device.buffer));
-    return kernel;
+    return until_exit(kernel);
 }
 
 cl_event device_gate(void)
@@ -67,7 +77,7 @@ cl_event device_gate(void)
     cl_int error;
     cl_event gate = clCreateUserEvent(device.context, &error);
     CHECK(error);
-    return gate;
+    return until_exit(gate);
 }
 
 void launch(cl_command_queue queue, cl_event gate, cl_event *event)

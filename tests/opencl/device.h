@@ -30,6 +30,10 @@ extern struct device {
     cl_mem buffer;
 } device;
 
+/* Keeps an object that is never released in sight of the leak checker, so that what the checker
+ * finds is Tandem's. The device_ calls do this for what they return. */
+void *until_exit(void *object);
+
 void device_open(void);
 cl_command_queue device_queue(cl_command_queue_properties properties);
 cl_kernel device_kernel(const char *name);

@@ -43,8 +43,8 @@ static void image_commands(cl_command_queue queue, cl_mem buffer)
     const size_t origin[] = {0, 0, 0}, region[] = {4, 2, 1};
     const cl_uint color[] = {1, 2, 3, 4};
     cl_uint host[8] = {0};
-    cl_mem a = clCreateImage(device.context, 0, &format, &shape, NULL, NULL);
-    cl_mem b = clCreateImage(device.context, 0, &format, &shape, NULL, NULL);
+    cl_mem a = until_exit(clCreateImage(device.context, 0, &format, &shape, NULL, NULL));
+    cl_mem b = until_exit(clCreateImage(device.context, 0, &format, &shape, NULL, NULL));
     CHECK(clEnqueueWriteImage(queue, a, CL_TRUE, origin, region, 0, 0, host, 0, NULL, NULL));
     CHECK(clEnqueueFillImage(queue, a, color, origin, region, 0, NULL, NULL));
     CHECK(clEnqueueCopyImage(queue, a, b, origin, origin, region, 0, NULL, NULL));
@@ -66,7 +66,7 @@ static void set_flag(void *arguments)
 static void other_commands(cl_command_queue queue)
 {
     const cl_uint pattern = 9;
-    cl_uint *shared = clSVMAlloc(device.context, 0, 256, 0);
+    cl_uint *shared = until_exit(clSVMAlloc(device.context, 0, 256, 0));
     CHECK(clEnqueueSVMMemFill(queue, shared, &pattern, sizeof pattern, 128, 0, NULL, NULL));
     CHECK(clEnqueueSVMMemcpy(queue, CL_FALSE, shared + 32, shared, 128, 0, NULL, NULL));
     CHECK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ, shared, 256, 0, NULL, NULL));
@@ -78,6 +78,7 @@ static void other_commands(cl_command_queue queue)
     cl_event marker;
     CHECK(clEnqueueMarker(queue, &marker));
     CHECK(clEnqueueMarkerWithWaitList(queue, 1, &marker, NULL));
+    CHECK(clReleaseEvent(marker));
     CHECK(clEnqueueBarrierWithWaitList(queue, 0, NULL, NULL));
     CHECK(clFinish(queue));
     printf("%d\n", flag);
@@ -86,7 +87,7 @@ static void other_commands(cl_command_queue queue)
 static void commands(void)
 {
     cl_command_queue queue = device_queue(0);
-    cl_mem other = clCreateBuffer(device.context, 0, BUFFER_BYTES, NULL, NULL);
+    cl_mem other = until_exit(clCreateBuffer(device.context, 0, BUFFER_BYTES, NULL, NULL));
     buffer_commands(queue, other);
     image_commands(queue, other);
     other_commands(queue);
@@ -212,6 +213,8 @@ static void causes(void)
     REQUIRE(!pthread_create(&thread, NULL, open_gate_later, gate));
     CHECK(clWaitForEvents(1, &read));
     pthread_join(thread, NULL);
+    CHECK(clReleaseEvent(launched));
+    CHECK(clReleaseEvent(read));
     CHECK(clFinish(first));
     CHECK(clEnqueueWriteBuffer(second, device.buffer, CL_TRUE, 0, sizeof value, &value, 0, NULL,
                                NULL));
@@ -226,6 +229,7 @@ static void released(void)
     CHECK(clReleaseCommandQueue(queue));
     CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
     CHECK(clWaitForEvents(1, &event));
+    CHECK(clReleaseEvent(event));
 }
 
 static void *fetch(const char *name)
@@ -243,8 +247,8 @@ static void extensions(void)
     __typeof__(clEnqueueSVMMemcpy) *copy = fetch("clEnqueueMemcpyINTEL");
     __typeof__(clEnqueueSVMMemFill) *fill = fetch("clEnqueueMemFillINTEL");
     fetch("clEnqueueNoveltyEXT");
-    cl_command_queue queue = create(device.context, device.id, NULL, NULL);
-    cl_uint *shared = clSVMAlloc(device.context, 0, 256, 0);
+    cl_command_queue queue = until_exit(create(device.context, device.id, NULL, NULL));
+    cl_uint *shared = until_exit(clSVMAlloc(device.context, 0, 256, 0));
     CHECK(fill(queue, shared, &(cl_uint){5}, sizeof(cl_uint), 128, 0, NULL, NULL));
     CHECK(copy(queue, CL_FALSE, shared + 32, shared, 128, 0, NULL, NULL));
     CHECK(clFinish(queue));

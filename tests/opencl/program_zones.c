@@ -112,6 +112,8 @@ static void long_zone(void)
     finish();
     print_stamp(first, CL_PROFILING_COMMAND_START);
     print_stamp(last, CL_PROFILING_COMMAND_END);
+    CHECK(clReleaseEvent(first));
+    CHECK(clReleaseEvent(last));
 }
 
 /* Nothing runs until all are enqueued, and main() returns with the context alive. */
@@ -256,6 +258,7 @@ static void overflow(void)
     {
         TANDEM_CL_ZONE(gpu, "overfull");
         launch(queue, gate, &stuck);
+        until_exit(stuck);
         for (int i = 0; i < (1 << 20) + 10; i++)
             tandem_cl_zone_add_event(gpu, stuck);
     }
@@ -327,7 +330,7 @@ static void at_exit(void)
 {
     /* PoCL cannot compile a kernel once exit handlers run. */
     queue = device_driver()->clCreateCommandQueue(device.context, device.id, 0, NULL);
-    launch(queue, NULL, NULL);
+    launch(until_exit(queue), NULL, NULL);
     CHECK(clFinish(queue));
     atexit(work_and_finish);
     open_with(0);

@@ -303,5 +303,5 @@ int main(void)
         SCRATCH_TEST(clpeak_gives_as_many_kernels_as_it_ran),
         SCRATCH_TEST(the_demo_is_right_with_and_without_its_stall),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, set_up_sanitizers, NULL);
 }

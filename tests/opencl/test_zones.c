@@ -264,5 +264,5 @@ int main(void)
         SCRATCH_TEST(work_in_an_exit_handler_is_collected),
         SCRATCH_TEST(a_forked_child_doubles_nothing),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, set_up_sanitizers, NULL);
 }

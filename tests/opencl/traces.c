@@ -1,5 +1,11 @@
 #include "tests/opencl/traces.h"
 
+int set_up_sanitizers(void **state)
+{
+    (void)state;
+    return setenv("TSAN_OPTIONS", "die_after_fork=0:atexit_sleep_ms=0", 1);
+}
+
 const struct loaded *load_checked(void)
 {
     const struct loaded *loaded = load("t.tandem");
@@ -56,5 +62,7 @@ void assert_true_times(const struct loaded *loaded, const char *name, const char
     }
     assert_string_equal(next, "\n");
     print_message("worst error: %lld ns\n", (long long)worst_ns);
+#ifndef __SANITIZE_THREAD__ /* which makes the driver calls that a sample brackets take 3 µs */
     assert_in_range(worst_ns, 0, 2000);
+#endif
 }

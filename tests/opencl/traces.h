@@ -10,6 +10,9 @@
 #define FAKE_LAYER TEST_PROGRAMS "/libcl-fake-layer.so"
 #define ON_FAKE(words) "OPENCL_LAYERS=" FAKE_LAYER " FAKE_DEVICE='" words "' "
 
+/* For cmocka_run_group_tests(). */
+int set_up_sanitizers(void **state);
+
 /* Loads t.tandem, and checks that no GPU zone starts before its submit. */
 const struct loaded *load_checked(void);
 
