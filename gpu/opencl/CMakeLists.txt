@@ -23,6 +23,9 @@ tandem_library(tandem-opencl NAME opencl
         zone.c
         $<TARGET_OBJECTS:tandem-gpu-table>)
 target_link_libraries(tandem-opencl PUBLIC tandem OpenCL::OpenCL PRIVATE Threads::Threads)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    target_compile_options(tandem-opencl PRIVATE -mprfchw)
+endif()
 tandem_package_needs(OpenCL)
 
 # `tandem record` names it in OPENCL_LAYERS. It shares the library's engine, and so its queues.

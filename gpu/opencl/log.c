@@ -5,6 +5,8 @@
 #include "gpu/opencl/queue.h"
 
 enum {
+    LINE_WORDS = 8,
+    AHEAD_WORDS = 4 * LINE_WORDS,
     LOG_FIRST_WORDS = 512,
     LOG_KEPT_WORDS = 1 << 17 /* a log that a burst made larger than this is freed once empty */
 };
@@ -35,6 +37,9 @@ static inline bool log_append(struct log *log, const struct record *record)
         return false;
     uint64_t *at = log->words + log->count;
     log->count += record->words;
+    /* The collector's core had these lines last. */
+    __builtin_prefetch(at + AHEAD_WORDS, 1);
+    __builtin_prefetch(at + AHEAD_WORDS + LINE_WORDS, 1);
     if (record->words == RECORD_WORDS(sizeof *record))
         memcpy(at, record, sizeof *record);
     else
