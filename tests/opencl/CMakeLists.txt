@@ -5,7 +5,7 @@ if(NOT TARGET Tandem::opencl)
 endif()
 find_package(OpenCL REQUIRED)
 add_compile_definitions(CL_TARGET_OPENCL_VERSION=300 CL_USE_DEPRECATED_OPENCL_1_1_APIS
-                        CL_USE_DEPRECATED_OPENCL_1_2_APIS)
+                        CL_USE_DEPRECATED_OPENCL_1_2_APIS CL_ENABLE_BETA_EXTENSIONS)
 
 add_library(cl-device STATIC device.c)
 target_link_libraries(cl-device PUBLIC OpenCL::OpenCL)

@@ -255,6 +255,24 @@ static void extensions(void)
     printf("%u\n", shared[63]);
 }
 
+static void command_buffer(void)
+{
+    clCreateCommandBufferKHR_fn create = fetch("clCreateCommandBufferKHR");
+    clCommandNDRangeKernelKHR_fn add = fetch("clCommandNDRangeKernelKHR");
+    clFinalizeCommandBufferKHR_fn finalize = fetch("clFinalizeCommandBufferKHR");
+    clEnqueueCommandBufferKHR_fn enqueue = fetch("clEnqueueCommandBufferKHR");
+    cl_command_queue queue = device_queue(0);
+    cl_command_buffer_khr buffer = until_exit(create(1, &queue, NULL, NULL));
+    const size_t one = 1;
+    CHECK(add(buffer, NULL, NULL, device.count, 1, NULL, &one, NULL, 0, NULL, NULL, NULL));
+    CHECK(finalize(buffer));
+    CHECK(enqueue(0, NULL, buffer, 0, NULL, NULL));
+    cl_uint count;
+    CHECK(
+        clEnqueueReadBuffer(queue, device.buffer, CL_TRUE, 0, sizeof count, &count, 0, NULL, NULL));
+    printf("%u\n", count);
+}
+
 static void once(void)
 {
     cl_command_queue queue = device_queue(0);
@@ -280,16 +298,12 @@ int main(int argc, char **argv)
         __typeof__(clGetPlatformIDs) *list = loader ? dlsym(loader, "clGetPlatformIDs") : NULL;
         return !list || list(0, NULL, &(cl_uint){0});
     }
-    static const struct scenario scenarios[] = {{"commands", commands},
-                                                {"queries", queries},
-                                                {"errors", errors},
-                                                {"churn", churn},
-                                                {"kernels", kernels},
-                                                {"causes", causes},
-                                                {"released", released},
-                                                {"extensions", extensions},
-                                                {"once", once},
-                                                {"parent", parent},
-                                                {NULL, NULL}};
+    static const struct scenario scenarios[] = {
+        {"commands", commands}, {"queries", queries},
+        {"errors", errors},     {"churn", churn},
+        {"kernels", kernels},   {"causes", causes},
+        {"released", released}, {"extensions", extensions},
+        {"once", once},         {"command-buffer", command_buffer},
+        {"parent", parent},     {NULL, NULL}};
     return run_scenario(argc, argv, scenarios);
 }

@@ -226,6 +226,15 @@ static void extension_functions_are_timed_or_reported(void **state)
     assert_int_equal(count_problems(loaded, "does not time"), 1);
 }
 
+static void a_command_buffer_is_one_zone(void **state)
+{
+    (void)state;
+    const struct loaded *loaded = record_unseen("command-buffer");
+    assert_string_equal(zone_tree(loaded, only_gpu_track(loaded)),
+                        "clEnqueueCommandBufferKHR clEnqueueReadBuffer");
+    assert_int_equal(count_problems(loaded, ""), 0);
+}
+
 static void the_users_layers_and_child_processes_keep_working(void **state)
 {
     (void)state;
@@ -297,6 +306,7 @@ int main(void)
         SCRATCH_TEST(zones_under_the_layer_land_on_the_truth),
         SCRATCH_TEST(threads_under_the_layer_lose_nothing),
         SCRATCH_TEST(extension_functions_are_timed_or_reported),
+        SCRATCH_TEST(a_command_buffer_is_one_zone),
         SCRATCH_TEST(the_users_layers_and_child_processes_keep_working),
         SCRATCH_TEST(a_loader_that_ignores_layers_is_replaced),
         SCRATCH_TEST(one_that_cannot_be_replaced_is_reported),
