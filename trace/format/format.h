@@ -69,7 +69,8 @@ enum note_type {
     NOTE_PAUSE = 17,
     /* These two are in blocks of instance 0. */
     NOTE_SYMBOL = 18, /* blob: module key; then function, file and line for each frame */
-    NOTE_USAGE = 19   /* blob: boot id, process name, thread name, samples */
+    NOTE_USAGE = 19,  /* blob: boot id, process name, thread name, samples */
+    NOTE_FIELD = 20   /* one field of a payload's layout; blob: its name */
 };
 
 enum {
@@ -102,7 +103,7 @@ enum {
 };
 
 enum {
-    THREAD_STREAM,
+    THREAD_STREAM, /* 0: the note names whichever thread has that id */
     THREAD_TID,
     THREAD_FLAGS,
     THREAD_FIELDS
@@ -261,6 +262,47 @@ enum {
     USAGE_SAMPLE_FIELDS
 };
 
+/* A layout says what the bytes of an ATTRIBUTE_PAYLOAD mean. Its fields are noted in order. */
+enum {
+    FIELD_LAYOUT, /* counted from 1 within the process */
+    FIELD_KIND,   /* enum field_kind */
+    FIELD_SIZE,   /* of one element, or of a text's code unit; 0 for a record whose size varies */
+    FIELD_OFFSET, /* from the start of the record */
+    FIELD_ALIGN,  /* if not 0, it has no offset: it follows the last field at a multiple of this */
+    FIELD_REPEAT, /* enum field_repeat */
+    FIELD_COUNT,  /* as the repeat says; a union's selecting field; a constant's value */
+    FIELD_INNER,  /* the layout of a record's or union's members, or of an integer's constants */
+    FIELD_FLAGS,
+    FIELD_FIELDS
+};
+enum field_kind {
+    FIELD_UNSIGNED = 1,
+    FIELD_SIGNED = 2,
+    FIELD_FLOAT = 3, /* IEEE 754 */
+    FIELD_BFLOAT16 = 4,
+    FIELD_X87 = 5, /* 80 bits, then padding */
+    FIELD_ADDRESS = 6,
+    FIELD_BYTES = 7,
+    FIELD_TEXT = 8, /* UTF-8, UTF-16 or UTF-32 */
+    FIELD_RECORD = 9,
+    FIELD_UNION = 10,
+    FIELD_CONSTANT = 11,
+    FIELD_BITS = 12 /* a constant that may be combined with others */
+};
+enum field_repeat {
+    REPEAT_ONCE = 0,
+    REPEAT_FIXED = 1,
+    REPEAT_TO_ZERO = 2,  /* until an element starts with FIELD_COUNT zero bytes */
+    REPEAT_BY_FIELD = 3, /* the product of the elements of the field with that index */
+    REPEAT_TO_END = 4
+};
+enum field_flags {
+    FIELD_HIDDEN = 1,
+    FIELD_SELECTS = 2,   /* its value is the index of the only other field that the record has */
+    FIELD_FROM_BASE = 4, /* 8 bytes here give the data's offset from the payload's start... */
+    FIELD_FROM_HERE = 8  /* ...or from their own end */
+};
+
 /* Events lie in chunks, beside the zones. Each has a type, a site, numbered fields and
  * attributes. Field 0 is the host time at which it happened.
  *
@@ -281,6 +323,7 @@ enum event_type {
     EVENT_DISCARD = 11,
     EVENT_LOCK = 12,  /* has a site when it creates or marks; names with ATTRIBUTE_TEXT */
     EVENT_FIBER = 13, /* in the fiber's stream */
+    EVENT_MODEL = 14, /* a step of a serial run that says how it could be made parallel */
     EVENT_TYPES_MAX = 64
 };
 
@@ -401,6 +444,25 @@ enum {
     FIBER_FIELDS
 };
 
+enum {
+    MODEL_TICKS,
+    MODEL_STEP,  /* enum model_step */
+    MODEL_DEPTH, /* sites and tasks open on the thread, not counting one that begins or ends */
+    MODEL_VALUE,
+    MODEL_FIELDS
+};
+enum model_step {
+    MODEL_START = 0, /* value: how many nanoseconds the process had already run */
+    MODEL_SITE = 1,
+    MODEL_TASK = 2,
+    MODEL_END = 3,     /* of the innermost site or task */
+    MODEL_ACQUIRE = 4, /* value: the lock */
+    MODEL_RELEASE = 5
+};
+
+/* Problems with these steps begin with this. */
+#define MODEL_PROBLEM "Advisor: "
+
 /* While a fiber is suspended, a zone of this name is open on it. */
 #define SUSPENDED_ZONE_NAME "(suspended)"
 
@@ -413,7 +475,8 @@ enum attribute_type {
     ATTRIBUTE_CALLSTACK = 5, /* 64-bit addresses, innermost first */
     ATTRIBUTE_NUMBER = 6,    /* a key, NUL, then a varint */
     ATTRIBUTE_STRING = 7,    /* a key, NUL, then text */
-    ATTRIBUTE_DATA = 8
+    ATTRIBUTE_DATA = 8,
+    ATTRIBUTE_PAYLOAD = 9 /* a varint layout, then the bytes that it describes */
 };
 
 #endif
