@@ -1,8 +1,10 @@
 /* What Vulkan zones and the layer cost, beside bare timestamps and Tracy. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "bench/harness.h"
+#include "trace/format/bytes.h"
 
 #define MACROS "rm -f run.tandem; TANDEM_OUTPUT=run.tandem exec "
 #define LAYER "exec tandem record --force -o run.tandem "
@@ -47,8 +49,8 @@ static double dispatch_ns(const char *prefix, const char *mode, int values)
 static void slowdown(double wanted_ns, const char *setting)
 {
     int values = GROUP;
-    while (values < VALUES_MAX && dispatch_ns("exec ", "none", values) < wanted_ns)
-        values *= 2;
+    for (double ns; values < VALUES_MAX && (ns = dispatch_ns("exec ", "none", values)) < wanted_ns;)
+        values = (int)MIN(VALUES_MAX, ceil(values * wanted_ns / ns / GROUP) * GROUP);
     struct series alone = {0}, stamps = {0}, macros = {0}, layer = {0};
     for (int round = 0; round < bench_rounds(); round++) {
         double ns = dispatch_ns("exec ", "none", values);

@@ -9,7 +9,9 @@
 #include "trace/format/clock.h"
 
 enum {
-    FRAMES = 31,
+    FRAMES = 51,
+    FRAMES_MIN = 7,
+    RUN_NS = 100000000,
     ZONES = 100,
     DISPATCHES = 10,
     STEPS = 200
@@ -49,10 +51,10 @@ static int by_size(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double median(double values[FRAMES])
+static double median(double *values, size_t count)
 {
-    qsort(values, FRAMES, sizeof *values, by_size);
-    return values[FRAMES / 2];
+    qsort(values, count, sizeof *values, by_size);
+    return values[count / 2];
 }
 
 static void record(void)
@@ -73,13 +75,15 @@ static void record(void)
         floor[frame] = ns_since(start_ns) / ZONES;
         end_frame();
     }
-    printf("%f %f\n", median(zone), median(floor));
+    printf("%f %f\n", median(zone, FRAMES), median(floor, FRAMES));
 }
 
 static void run(bool stamps, bool zones, uint32_t values)
 {
     double times[FRAMES];
-    for (int frame = 0; frame < FRAMES; frame++) {
+    size_t frame = 0;
+    for (double total_ns = 0; frame < FRAMES && (frame < FRAMES_MIN || total_ns < RUN_NS);
+         frame++) {
         uint64_t start_ns = begin_frame(stamps);
         for (uint32_t i = 0; i < DISPATCHES; i++) {
             if (stamps)
@@ -90,8 +94,9 @@ static void run(bool stamps, bool zones, uint32_t values)
         }
         end_frame();
         times[frame] = ns_since(start_ns) / DISPATCHES;
+        total_ns += times[frame] * DISPATCHES;
     }
-    printf("%f\n", median(times));
+    printf("%f\n", median(times, frame));
 }
 
 int main(int argc, char **argv)
