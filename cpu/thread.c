@@ -78,11 +78,16 @@ static struct stream *acquire_slow(enum record_role role)
         return NULL;
     if (!self.main_claimed) {
         self.main_claimed = true;
-        set_cursor(NULL); /* a signal handler may have opened it just before the claim */
+        set_cursor(NULL); /* a signal handler may have opened it just before the claim... */
         if (self.main.slot || open_stream(&self.main, role))
             return self.current = &self.main;
         self.main_claimed = false;
         return NULL;
+    }
+    /* ...or just after the caller found no cursor. */
+    if (__atomic_load_n(&tandem_v1_thread, __ATOMIC_RELAXED)) {
+        set_cursor(NULL);
+        return self.current;
     }
     if (self.second_busy) {
         if (role != ROLE_END)

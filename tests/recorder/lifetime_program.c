@@ -173,6 +173,31 @@ static void signals(void)
     printf("%ld %ld\n", steps, (long)handled);
 }
 
+static _Atomic bool interrupted_enough;
+
+static void *first_zone(void *unused)
+{
+    some_zones(1);
+    while (!interrupted_enough)
+        sched_yield();
+    return unused;
+}
+
+/* Signals land around each new thread's first zone, while its stream is being opened. */
+static void signals_at_first_zones(void)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler}, NULL);
+    for (int i = 0; i < 300; i++) {
+        interrupted_enough = false;
+        pthread_t thread = start_thread(first_zone, NULL);
+        for (int sent = 0; sent < 40; sent++)
+            pthread_kill(thread, SIGUSR1);
+        interrupted_enough = true;
+        pthread_join(thread, NULL);
+    }
+    printf("%ld\n", (long)handled);
+}
+
 static pthread_key_t key;
 
 /* Sets the key again each time, so that it also runs in the last round of destructors. */
@@ -300,6 +325,6 @@ int main(int argc, char **argv)
         SCENARIO(forks),        SCENARIO(closes_everything), SCENARIO(main_thread_leaves),
         SCENARIO(signals),      SCENARIO(destructors),       SCENARIO(short_threads),
         SCENARIO(live_threads), SCENARIO(flat_out),          SCENARIO(migrates),
-        SCENARIO(plugins),      SCENARIO(waits_for_input)};
+        SCENARIO(plugins),      SCENARIO(waits_for_input),   SCENARIO(signals_at_first_zones)};
     return scenario_main(argc, argv, scenarios, COUNT_OF(scenarios));
 }

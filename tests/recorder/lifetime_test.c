@@ -54,6 +54,14 @@ static void zones_in_a_signal_handler(void **state)
                 trace_attribute(loaded->zones.items[i].attributes, ATTRIBUTE_TEXT).data);
 }
 
+static void signals_around_a_first_zone(void **state)
+{
+    (void)state;
+    struct loaded *loaded = record("signals_at_first_zones");
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "step"), 300);
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "handler"), next_printed());
+}
+
 static void threads_still_record_as_main_returns(void **state)
 {
     (void)state;
@@ -202,6 +210,7 @@ int main(void)
         SCRATCH_TEST(a_child_has_its_own_stream),
 #endif
         SCRATCH_TEST(zones_in_a_signal_handler),
+        SCRATCH_TEST(signals_around_a_first_zone),
         SCRATCH_TEST(threads_still_record_as_main_returns),
         SCRATCH_TEST(a_program_may_close_every_descriptor),
         SCRATCH_TEST(two_thousand_live_threads),
