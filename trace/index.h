@@ -104,7 +104,7 @@ struct process_index {
     struct source_file *file; /* that holds its last block */
     uint64_t instance, next_sequence;
     ARRAY(struct sequence_gap) gaps;
-    uint64_t missing_blocks, missing_zones;
+    uint64_t notes, missing_blocks, missing_zones;
 
     bool described;
     uint64_t facts[PROCESS_FIELDS];
@@ -151,7 +151,7 @@ struct trace_track *load_track(struct trace_process *process, track_list *list, 
                                enum trace_track_kind kind);
 void load_problem(struct trace_process *process, uint64_t site, struct bytes text, uint64_t count);
 
-/* recover.c. Sets the ending of a process whose trace has none, from its spool if that is here. */
+/* recover.c. If the process's spool is here, folds it in or finds the process to be running. */
 void recover_process(struct trace_process *process);
 
 /* shared_notes.c. Linking ties each thread's usage to its process and track, if it has those. */

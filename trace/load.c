@@ -3,9 +3,9 @@
 
 #include "trace/index.h"
 
-/* Ids count up from 1, so one that is far beyond the last is not believed. */
+/* Ids count up from 1 and each has a note, so one far beyond the count of notes is not believed. */
 enum {
-    ID_GAP_MAX = 1 << 20
+    ID_GAP_MAX = 1 << 17
 };
 
 #define UNSEEN_EVENTS (EVENT_BIT(EVENT_SPAN_END) | EVENT_BIT(EVENT_GPU_DEPENDENCY))
@@ -13,7 +13,7 @@ enum {
 struct trace_track *load_track(struct trace_process *process, track_list *list, uint64_t id,
                                enum trace_track_kind kind)
 {
-    if (id > list->count + ID_GAP_MAX || id > UINT32_MAX)
+    if (id > process->contents->notes + ID_GAP_MAX || id > UINT32_MAX)
         return NULL;
     while (list->count <= id)
         *ARRAY_ADD(*list) = NULL;
@@ -81,7 +81,7 @@ static void load_process(struct trace_process *process, struct note *note)
 static void load_site(struct trace_process *process, struct note *note)
 {
     uint64_t id = note->fields[SITE_ID];
-    if (!id || id > process->sites.count + ID_GAP_MAX || id >= FORMAT_SITES_MAX)
+    if (!id || id > process->contents->notes + ID_GAP_MAX || id >= FORMAT_SITES_MAX)
         return;
     while (process->sites.count <= id)
         *ARRAY_ADD(process->sites) = (struct trace_site){0};
@@ -229,6 +229,7 @@ static void load_note(struct trace_process *process, struct note *note, struct f
 {
     struct process_index *contents = process->contents;
     const uint64_t *fields = note->fields;
+    contents->notes++;
     switch (note->type) {
     case NOTE_CHUNK:
         load_chunk(process, note, body);

@@ -109,13 +109,12 @@ static void write_fold(struct fold *fold, int fd)
 }
 
 /* A copy of the trace must not use up the spool that the original still needs. */
-static bool is_original(const struct source_file *file, const char *recorded_path)
+static bool is_original(const struct source_file *file, const struct spool_header *header)
 {
     struct stat ours, recorded;
-    if (stat(recorded_path, &recorded))
-        return errno == ENOENT;
-    return !fstat(file->walk.fd, &ours) && ours.st_dev == recorded.st_dev &&
-           ours.st_ino == recorded.st_ino;
+    return spool_is_orphan(header) ||
+           (!stat(header->trace_path, &recorded) && !stat(file->path, &ours) &&
+            ours.st_dev == recorded.st_dev && ours.st_ino == recorded.st_ino);
 }
 
 /* Appends to the file, in place of a last block that the process did not finish writing. */
@@ -148,7 +147,7 @@ static void fold_into_memory(struct fold *fold)
     load_add_source(fold->process->contents->trace, fold->process->contents->file->path, fd);
 }
 
-static void fold_spool(struct trace_process *process, int fd, const char *recorded_path)
+static void fold_spool(struct trace_process *process, int fd, const struct spool_header *header)
 {
     struct process_index *contents = process->contents;
     struct stat status;
@@ -161,7 +160,7 @@ static void fold_spool(struct trace_process *process, int fd, const char *record
                         .spool = {memory, (uint32_t)(status.st_size / SPOOL_PAGE_SIZE)},
                         .cursor = trace_cursor_create(contents->trace),
                         .encoder = encoder_create()};
-    if (is_original(contents->file, recorded_path) && fold_into_file(&fold))
+    if (is_original(contents->file, header) && fold_into_file(&fold))
         unlink(contents->spool_path);
     else
         fold_into_memory(&fold);
@@ -186,7 +185,15 @@ void recover_process(struct trace_process *process)
     if (!slash || strcmp(slash, name) != 0)
         return;
     struct spool_header header;
-    int fd = spool_open_abandoned(AT_FDCWD, contents->spool_path, &header);
+    int fd = spool_open_abandoned(contents->spool_path, &header);
+    if (process->ending != ENDING_MISSING) {
+        /* It finished its trace, and then died or lacked the right to remove the spool. */
+        if (fd >= 0 && header.instance == contents->instance)
+            unlink(contents->spool_path);
+        if (fd >= 0)
+            close(fd);
+        return;
+    }
     if (fd < 0 && errno == EWOULDBLOCK) {
         process->ending = ENDING_RUNNING;
         return;
@@ -195,6 +202,6 @@ void recover_process(struct trace_process *process)
     if (fd < 0)
         return;
     if (process->ending == ENDING_MISSING && header.instance == contents->instance)
-        fold_spool(process, fd, header.trace_path);
+        fold_spool(process, fd, &header);
     close(fd);
 }

@@ -46,8 +46,7 @@ char *trace_add_file(struct trace *trace, const char *path)
     bool growing = false;
     for (size_t i = first_process; i < trace->processes.count; i++) {
         struct trace_process *process = trace->processes.items[i];
-        if (process->ending == ENDING_MISSING)
-            recover_process(process);
+        recover_process(process);
         growing |= process->ending == ENDING_RUNNING;
     }
     if (file->walk.damaged_bytes)

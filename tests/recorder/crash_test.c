@@ -127,6 +127,12 @@ static void stale_spools_do_not_pile_up(void **state)
     run_ok("tandem record -o other.tandem true");
     assert_no_spool();
     assert_whole("kept");
+
+    /* Each run replaces the last one's trace, and leaves its spool an orphan. */
+    run("for i in $(seq 12); do rm -f t; TANDEM_OUTPUT=t lifetime-program killed_while_busy 0; "
+        "done");
+    run_ok("TANDEM_OUTPUT=last api-program tree");
+    assert_string_equal(run_ok("ls spool | wc -l").out, "9\n");
 }
 
 #define START_AND_WAIT(command)                                               \

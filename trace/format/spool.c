@@ -10,9 +10,10 @@
 #include <time.h>
 #include <unistd.h>
 
-/* A trace that was only moved gets this long to be opened under its new name. */
+/* A trace may only have been moved, so a few orphans get an hour to be opened under a new name. */
 enum {
-    ORPHAN_AGE_S = 3600
+    ORPHAN_AGE_S = 3600,
+    ORPHANS_MAX = 8
 };
 
 static bool is_page(const struct spool *spool, uint64_t index)
@@ -82,44 +83,66 @@ const char *spool_folder(size_t index)
     return folders[index] ? folders[index] : "";
 }
 
-int spool_open_abandoned(int folder, const char *path, struct spool_header *header)
+/* Returns a descriptor, or -1 if the file is not there or does not start with `magic`. */
+static int open_and_read(int folder, const char *path, const char *magic, void *start, size_t size)
 {
     int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (fd < 0)
-        return -1;
     struct stat status;
-    errno = EINVAL;
-    /* The header comes first, because a new spool has none until its process holds the lock. */
-    if (!fstat(fd, &status) && S_ISREG(status.st_mode) &&
-        pread(fd, header, sizeof *header, 0) == sizeof *header &&
-        !memcmp(header->magic, SPOOL_MAGIC, MAGIC_SIZE) && !flock(fd, LOCK_EX | LOCK_NB)) {
-        header->trace_path[SPOOL_PATH_MAX - 1] = '\0';
+    if (fd < 0 || (!fstat(fd, &status) && S_ISREG(status.st_mode) &&
+                   pread(fd, start, size, 0) == (ssize_t)size && !memcmp(start, magic, MAGIC_SIZE)))
         return fd;
-    }
-    int error = errno;
     close(fd);
-    errno = error;
+    errno = EINVAL;
     return -1;
 }
 
-static void sweep_file(int folder, const char *name, void (*found)(const char *trace_path))
+/* A new spool has no header until its process holds the lock, so the header comes first. */
+static int open_spool(int folder, const char *path, struct spool_header *header)
+{
+    int fd = open_and_read(folder, path, SPOOL_MAGIC, header, sizeof *header);
+    header->trace_path[SPOOL_PATH_MAX - 1] = '\0';
+    return fd;
+}
+
+int spool_open_abandoned(const char *path, struct spool_header *header)
+{
+    int fd = open_spool(AT_FDCWD, path, header);
+    if (fd < 0 || !flock(fd, LOCK_EX | LOCK_NB))
+        return fd;
+    close(fd);
+    errno = EWOULDBLOCK;
+    return -1;
+}
+
+bool spool_is_orphan(const struct spool_header *header)
+{
+    struct block_header first;
+    int fd = open_and_read(AT_FDCWD, header->trace_path, BLOCK_MAGIC, &first, sizeof first);
+    if (fd < 0)
+        return errno == ENOENT || errno == EINVAL;
+    close(fd);
+    return first.instance != header->instance;
+}
+
+static void sweep_file(int folder, const char *name, void (*found)(const char *trace_path),
+                       unsigned *orphans)
 {
     struct stat status;
+    struct spool_header header;
     if (strncmp(name, SPOOL_NAME_PREFIX, strlen(SPOOL_NAME_PREFIX)) != 0 ||
         fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) || status.st_uid != geteuid())
         return;
-    bool old = time(NULL) - status.st_mtime > ORPHAN_AGE_S;
-    if (!old && !found)
-        return;
-    struct spool_header header;
-    int fd = spool_open_abandoned(folder, name, &header);
+    int fd = open_spool(folder, name, &header);
     if (fd < 0)
         return;
-    bool orphan = access(header.trace_path, F_OK) && errno == ENOENT;
-    if (orphan && old)
+    /* The lock is taken only when needed, since whoever finds it held takes the process to live. */
+    bool orphan = spool_is_orphan(&header);
+    bool abandoned = (orphan || found) && !flock(fd, LOCK_EX | LOCK_NB);
+    if (abandoned && orphan &&
+        (time(NULL) - status.st_mtime > ORPHAN_AGE_S || ++*orphans > ORPHANS_MAX))
         unlinkat(folder, name, 0);
     close(fd);
-    if (!orphan && found)
+    if (abandoned && !orphan)
         found(header.trace_path);
 }
 
@@ -127,6 +150,7 @@ void spool_sweep(void (*found)(const char *trace_path))
 {
     const char *path;
     for (size_t i = 0; (path = spool_folder(i)); i++) {
+        unsigned orphans = 0;
         int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (folder < 0)
             continue;
@@ -135,7 +159,8 @@ void spool_sweep(void (*found)(const char *trace_path))
         long size;
         while ((size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0)
             for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen)
-                sweep_file(folder, entries + at + offsetof(struct dirent64, d_name), found);
+                sweep_file(folder, entries + at + offsetof(struct dirent64, d_name), found,
+                           &orphans);
         close(folder);
     }
 }

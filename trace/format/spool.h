@@ -142,10 +142,13 @@ const char *spool_folder(size_t index);
 
 /* Opens and locks a spool whose process has gone, and reads its header. Returns the descriptor,
  * or -1; errno is then EWOULDBLOCK if the process is still there. */
-int spool_open_abandoned(int folder, const char *path, struct spool_header *header);
+int spool_open_abandoned(const char *path, struct spool_header *header);
 
-/* Removes this user's abandoned spools whose trace has been gone for an hour, and passes the
- * trace path of each other abandoned spool to `found`, which may be NULL. */
+/* Whether the spool's trace has been deleted, moved or replaced by another. */
+bool spool_is_orphan(const struct spool_header *header);
+
+/* Removes this user's abandoned orphans if they are old or many, and passes the trace path of each
+ * other abandoned spool to `found`, which may be NULL. */
 void spool_sweep(void (*found)(const char *trace_path));
 
 #endif
