@@ -122,6 +122,9 @@ int parts_merge(const char *trace_path)
     size_t largest = 0;
     for (size_t i = 0; i < parts.gl_pathc; i++) {
         sizes[i] = settle(parts.gl_pathv[i]);
+        /* With the lock free its writer has gone, and was killed before it wrote a block. */
+        if (!sizes[i] && !strcmp(strrchr(parts.gl_pathv[i], '/') + 1, PARTS_OWN_NAME))
+            unlink(parts.gl_pathv[i]);
         largest = sizes[i] > sizes[largest] ? i : largest;
     }
     if (S_ISREG(status.st_mode) && !status.st_size && sizes[largest] &&

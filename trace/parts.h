@@ -6,6 +6,9 @@
 #include <glob.h>
 #include <stdbool.h>
 
+/* The part that `record` itself writes. */
+#define PARTS_OWN_NAME "usage.tandem"
+
 /* Creates the folder, and keeps others from merging it until the descriptor that is returned has
  * been closed. `replace` discards the parts of an earlier recording. Returns -1 if it cannot, with
  * errno set: to EBUSY if another recording has the folder, to EEXIST if one left parts in it. */

@@ -11,6 +11,7 @@
 #include "trace/format/clock.h"
 #include "trace/format/host.h"
 #include "trace/format/writer.h"
+#include "trace/parts.h"
 
 #define INTERVAL_NS (20 * NS_PER_MS)
 #define WRITE_INTERVAL_NS (200 * NS_PER_MS)
@@ -57,7 +58,7 @@ static void watch(struct sampler *sampler, uint32_t pid)
 struct sampler *sampler_create(const char *parts, pid_t root, uint64_t start_ns)
 {
     struct sampler *sampler = allocate(1, sizeof *sampler);
-    char *wanted = text_format("%s/usage.tandem", parts), path[PATH_MAX];
+    char *wanted = text_format("%s/" PARTS_OWN_NAME, parts), path[PATH_MAX];
     sampler->writer.fd = host_create_free_file(wanted, path, sizeof path);
     sampler->error = sampler->writer.fd < 0 ? errno : writer_add_index(&sampler->writer);
     free(wanted);
