@@ -37,6 +37,11 @@ tandem_library(tandem-cuda NAME cuda
         zone.c
         $<TARGET_OBJECTS:tandem-cuda-libraries>
         $<TARGET_OBJECTS:tandem-gpu-table>)
+# A record passes through five of these files.
+get_target_property(inline_across_files tandem INTERPROCEDURAL_OPTIMIZATION_RELEASE)
+if(inline_across_files)
+    set_target_properties(tandem-cuda PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+endif()
 # libstdc++ is for its demangler.
 target_link_libraries(tandem-cuda PUBLIC tandem PRIVATE $<BUILD_INTERFACE:tandem-cuda-headers>
                       Threads::Threads ${CMAKE_DL_LIBS} stdc++)

@@ -16,6 +16,7 @@
 enum {
     LOG_SLOTS = 1 << 15,
     LAUNCHES_MAX = 1 << 20,
+    CROWDED = 1 << 15,
     SLAB = 256,
     BUCKETS = 65521 /* a prime, since a program's launches may be any fixed number of ids apart */
 };
@@ -236,9 +237,8 @@ static struct launch *new_launch(void)
     return launch;
 }
 
-static void open_launch(const struct slot *call)
+static void open_launch(const struct slot *call, struct stream *stream)
 {
-    struct stream *stream = stream_get(call->stream_key);
     if (!stream || stream->capture || !call->correlation)
         return;
     struct launch *launch = *link_to(call->correlation);
@@ -285,11 +285,16 @@ void launches_lock(void)
     uint32_t at = atomic_load_explicit(&calls.read, memory_order_relaxed), end = calls.claimed;
     if (at == end)
         return;
-    for (; at != end; at++) {
+    struct stream *stream = NULL;
+    for (uint64_t key = 0; at != end; at++) {
         const struct slot *slot = &calls.slots[at % LOG_SLOTS];
         while (atomic_load_explicit(&slot->written, memory_order_acquire) != at + 1)
             sched_yield();
-        open_launch(slot);
+        if (!stream || slot->stream_key != key) {
+            key = slot->stream_key;
+            stream = stream_get(key);
+        }
+        open_launch(slot, stream);
     }
     /* Release: the slots are done with. Pairs with the acquire in launches_log(). */
     atomic_store_explicit(&calls.read, at, memory_order_release);
@@ -377,7 +382,9 @@ bool launches_tidy(uint64_t returned)
     uint64_t now_ns = clock_read_ns(CLOCK_MONOTONIC_COARSE);
     while (launches.served.next != &launches.served) {
         struct launch *launch = launches.served.next;
-        if (launch->details->horizon > returned || now_ns - launch->details->served_ns < QUIET_NS)
+        /* A kernel that never ends keeps its buffer out, which must not hold up every zone. */
+        bool more_may_come = launch->details->horizon > returned && launches.count < CROWDED;
+        if (more_may_come || now_ns - launch->details->served_ns < QUIET_NS)
             break;
         close_launch(launch);
     }

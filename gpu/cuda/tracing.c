@@ -40,7 +40,7 @@ bool place_find(struct place *place, CUcontext cuda, CUstream stream)
            cupti.cuptiGetStreamIdEx(cuda, stream, per_thread, &place->stream) == CUPTI_SUCCESS;
 }
 
-uint32_t place_track(struct place place)
+static uint32_t find_track(struct place place)
 {
     struct device_clock *clock = table_get(&clocks, place.device);
     if (!clock) {
@@ -54,6 +54,17 @@ uint32_t place_track(struct place place)
         clock->device = place.device;
     }
     return device_clock_track(clock, place.stream);
+}
+
+uint32_t place_track(struct place place)
+{
+    static struct place last;
+    static uint32_t track;
+    if (!track || place.device != last.device || place.stream != last.stream) {
+        last = place;
+        track = find_track(place);
+    }
+    return track;
 }
 
 /* CUPTI's default clock is kept, though it may step: with a timestamp callback, versions 12.6 to
