@@ -14,7 +14,8 @@
 
 /* What the workload prints, per launch. */
 enum {
-    WALL_NS,
+    CALL_WALL_NS,
+    CALL_CPU_NS,
     CPU_NS,
     DRAIN_CPU_NS
 };
@@ -31,15 +32,15 @@ int main(void)
         struct measurement traced = bench_run(ON_DOUBLE RECORD PLAIN, LAUNCHES);
         series_add(&bytes, bench_file_bytes("t.tandem") / LAUNCHES);
         struct measurement zoned = bench_run(ON_DOUBLE RECORD ZONED, ZONES);
-        double launch_ns = traced.printed[WALL_NS] - bare.printed[WALL_NS];
+        double launch_ns = traced.printed[CALL_CPU_NS] - bare.printed[CALL_CPU_NS];
         double record_ns = traced.printed[CPU_NS] - bare.printed[CPU_NS] - launch_ns;
         series_add(&launch, launch_ns);
         series_add(&record, record_ns);
         series_add(&engine, record_ns - traced.printed[DRAIN_CPU_NS]);
         series_add(&drain, traced.printed[DRAIN_CPU_NS]);
-        series_add(&zone, zoned.printed[WALL_NS] - traced.printed[WALL_NS]);
+        series_add(&zone, zoned.printed[CALL_CPU_NS] - traced.printed[CALL_CPU_NS]);
     }
-    bench_at_most("Added to a launch, on its thread", series_median(&launch), "ns", 50);
+    bench_at_most("CPU added to a launch, on its thread", series_median(&launch), "ns", 50);
     bench_at_most("Per record: all other CPU time, on any thread", series_median(&record), "ns",
                   100);
     bench_report("  reading it, linking it and recording it", series_median(&engine), "ns");

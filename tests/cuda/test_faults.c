@@ -144,6 +144,15 @@ static void exit_does_not_wait_for_the_gpu(void **state)
                         "finished running?");
 }
 
+static void a_crash_keeps_what_was_collected(void **state)
+{
+    (void)state;
+    assert_int_equal(run(ON_DOUBLE ZONED " killed").status, 128 + 9);
+    struct loaded *loaded = load("t.tandem");
+    assert_string_equal(zone_tree(loaded, gpu_zone(loaded, "tick", 0)->track),
+                        "finished(tick) running?");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {SCRATCH_TEST(no_driver_is_one_line),
@@ -158,6 +167,7 @@ int main(void)
                                        SCRATCH_TEST(a_fatal_error_in_cupti_is_reported),
                                        SCRATCH_TEST(a_reset_loses_nothing_that_was_collected),
                                        SCRATCH_TEST(a_forked_child_leaves_cuda_alone),
-                                       SCRATCH_TEST(exit_does_not_wait_for_the_gpu)};
+                                       SCRATCH_TEST(exit_does_not_wait_for_the_gpu),
+                                       SCRATCH_TEST(a_crash_keeps_what_was_collected)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

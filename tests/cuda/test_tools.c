@@ -1,7 +1,8 @@
 /* What scripts/check-gpu runs, as far as that goes without a GPU. */
 #include "tests/cuda/support.h"
 
-#define CHECK_GPU SOURCE_FOLDER "/scripts/check-gpu"
+/* One of its workloads forks, and a forked child cannot be checked for leaks. */
+#define CHECK_GPU "ASAN_OPTIONS=detect_leaks=0 " SOURCE_FOLDER "/scripts/check-gpu"
 #define NO_DRIVER "mkdir -p none && touch none/libcuda.so.1 && LD_LIBRARY_PATH=$PWD/none "
 
 static void the_kernels_assemble(void **state)

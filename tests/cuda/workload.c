@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <glob.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -220,8 +221,8 @@ static double drain_ns(void)
     return ns;
 }
 
-/* Prints the nanoseconds per launch: on the wall, of all threads' CPU time, and of the drain's.
- * The launches are timed apart from the waits, which keep the driver's queue from filling. */
+/* Prints the nanoseconds per launch: the call's wall and CPU time, all threads' CPU time, and the
+ * drain's. The calls are timed apart from the waits, which keep the driver's queue from filling. */
 static void measure(bool with_zones)
 {
     enum {
@@ -229,8 +230,9 @@ static void measure(bool with_zones)
     };
     tick(first);
     CHECK(cuStreamSynchronize(first));
-    double wall = 0, all = -read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    double wall = 0, own = 0, all = -read_ns(CLOCK_PROCESS_CPUTIME_ID);
     for (long i = 0; i < count; i += BATCH) {
+        own -= read_ns(CLOCK_THREAD_CPUTIME_ID);
         wall -= read_ns(CLOCK_MONOTONIC);
         for (int j = 0; j < BATCH && !with_zones; j++)
             tick(first);
@@ -239,12 +241,14 @@ static void measure(bool with_zones)
             tick(first);
         }
         wall += read_ns(CLOCK_MONOTONIC);
+        own += read_ns(CLOCK_THREAD_CPUTIME_ID);
         CHECK(cuStreamSynchronize(first));
     }
     usleep(300000); /* for the last records */
     all += read_ns(CLOCK_PROCESS_CPUTIME_ID);
     double launches = (double)count;
-    printf("%.1f %.1f %.1f\n", wall / launches, all / launches, drain_ns() / launches);
+    printf("%.1f %.1f %.1f %.1f\n", wall / launches, own / launches, all / launches,
+           drain_ns() / launches);
 }
 
 static void cost(void)
@@ -277,6 +281,8 @@ static void forked(void)
 {
     TANDEM_CUDA_ZONE_BEGIN(context, across, "across", first);
     spin(first, MS, 0);
+    /* New threads allocate, and the child would inherit a sanitizer's allocator locked. */
+    usleep(100000);
     pid_t child = fork();
     TANDEM_CUDA_ZONE_END(across);
     if (!child) {
@@ -308,6 +314,22 @@ static void abrupt(void)
         spin(first, (uint64_t)count * MS, 0);
     }
     exit(0);
+}
+
+/* Is killed once the first zone has had time to be collected, with the second still running. */
+static void killed(void)
+{
+    {
+        TANDEM_CUDA_ZONE(context, "finished", first);
+        tick(first);
+    }
+    CHECK(cuStreamSynchronize(first));
+    usleep(500000);
+    {
+        TANDEM_CUDA_ZONE(context, "running", first);
+        spin(first, 1000 * MS, 0);
+    }
+    raise(SIGKILL);
 }
 
 static void *on_own_stream(void *unused)
@@ -402,19 +424,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"mixed", mixed},
-                     {"timed", timed},
-                     {"many", many},
-                     {"cost", cost},
-                     {"reset", reset},
-                     {"many-and-wait", many_and_wait},
-                     {"fork", forked},
-                     {"abrupt", abrupt},
-                     {"zone-cost", zone_cost},
-                     {"places", places},
-                     {"misuse", misuse},
-                     {"range", range},
-                     {"default-streams", default_streams}};
+    } scenarios[] = {{"mixed", mixed},         {"timed", timed},
+                     {"many", many},           {"cost", cost},
+                     {"reset", reset},         {"many-and-wait", many_and_wait},
+                     {"fork", forked},         {"abrupt", abrupt},
+                     {"zone-cost", zone_cost}, {"places", places},
+                     {"misuse", misuse},       {"killed", killed},
+                     {"range", range},         {"default-streams", default_streams}};
     size_t chosen = 0, known = sizeof scenarios / sizeof *scenarios;
     while (chosen < known && (argc < 2 || strcmp(argv[1], scenarios[chosen].name) != 0))
         chosen++;
