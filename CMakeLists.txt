@@ -26,6 +26,7 @@ add_subdirectory(gpu)
 if(TANDEM_TOOL)
     add_subdirectory(tool)
 endif()
+set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF) # nothing from here on is installed
 if(PROJECT_IS_TOP_LEVEL AND TANDEM_EXAMPLES)
     add_subdirectory(examples)
 endif()

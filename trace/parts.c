@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/sendfile.h>
@@ -59,8 +60,18 @@ int parts_begin(const char *trace_path, bool replace)
     return held;
 }
 
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
 static void remove_folder(const char *trace_path)
 {
+    char *scratch = text_format("%s" PARTS_SUFFIX "/" PARTS_SCRATCH, trace_path);
+    nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    free(scratch);
     char *path = text_format("%s" LOCK_NAME, trace_path);
     unlink(path);
     *strrchr(path, '/') = '\0';

@@ -1,6 +1,7 @@
 #include "tool/cli/attach.h"
 
 #include <libgen.h>
+#include <sys/stat.h>
 
 extern const struct attachment attach_cuda;
 extern const struct attachment attach_opencl;
@@ -33,8 +34,9 @@ static char *beside_command(const char *relative)
 
 void attach_all(const char *parts)
 {
-    paths =
-        (struct attach_paths){beside_command(BIN_TO_LIBRARIES), beside_command(BIN_TO_DATA), parts};
+    paths = (struct attach_paths){beside_command(BIN_TO_LIBRARIES), beside_command(BIN_TO_DATA),
+                                  parts, text_format("%s/" PARTS_SCRATCH, parts)};
+    mkdir(paths.scratch, 0755);
     for (size_t i = 0; attachments[i]; i++)
         attachments[i]->attach(&paths);
 }
@@ -44,7 +46,7 @@ void attach_review_all(void)
     for (size_t i = 0; attachments[i]; i++)
         if (attachments[i]->review)
             attachments[i]->review(&paths);
-    FREE_ALL((void *)paths.libraries, (void *)paths.data);
+    FREE_ALL((void *)paths.libraries, (void *)paths.data, (void *)paths.scratch);
 }
 
 void attach_add_to_list(const char *name, const char *entry, bool first)

@@ -8,9 +8,8 @@
 struct attach_paths {
     const char *libraries; /* PREFIX/lib */
     const char *data;      /* PREFIX/share */
-    /* The folder that the program's processes write their parts to. It is removed afterwards, so
-     * whoever puts another file there removes it in `review`. */
-    const char *parts;
+    const char *parts;     /* the folder that the program's processes write their parts to */
+    const char *scratch;   /* an empty folder, which is removed afterwards with all that is in it */
 };
 
 struct attachment {

@@ -72,10 +72,10 @@ static char *layered_loader(void)
 
 /* Through a folder that holds nothing else, so that no other library changes. Unlike LD_PRELOAD,
  * this does nothing to a program that does not use OpenCL. */
-static bool stand_in(const char *loader, const char *parts)
+static bool stand_in(const char *loader, const char *scratch)
 {
-    stand_in_folder = text_format("%s/opencl", parts);
-    bool linked = !strpbrk(parts, ":;$") && !mkdir(stand_in_folder, 0755);
+    stand_in_folder = text_format("%s/opencl", scratch);
+    bool linked = !strpbrk(scratch, ":;$") && !mkdir(stand_in_folder, 0755);
     for (size_t i = 0; linked && i < COUNT_OF(loader_names); i++) {
         char *link = text_format("%s/%s", stand_in_folder, loader_names[i]);
         linked = !symlink(loader, link);
@@ -90,14 +90,14 @@ static bool stand_in(const char *loader, const char *parts)
 }
 
 /* NVIDIA's loader ignores layers, and the CUDA toolkit puts it ahead of the system's. */
-static void replace_loader(const char *parts)
+static void replace_loader(const char *scratch)
 {
     char *loader = default_loader(), *layered = NULL;
     if (loader && !reads_variable(loader, LAYERS_VARIABLE)) {
         layered = layered_loader();
         bool finds_drivers =
             layered && (!getenv(DRIVERS_VARIABLE) || reads_variable(layered, DRIVERS_VARIABLE));
-        if (!(finds_drivers && stand_in(layered, parts)) &&
+        if (!(finds_drivers && stand_in(layered, scratch)) &&
             !reads_variable(loader, DRIVERS_VARIABLE))
             silent_loader = text_format("%s", loader);
     }
@@ -111,7 +111,7 @@ static void attach(const struct attach_paths *paths)
         cli_say("OpenCL will not be traced: %s %s", layer,
                 strchr(layer, ':') ? "has a colon in its path" : "is missing");
     } else {
-        replace_loader(paths->parts);
+        replace_loader(paths->scratch);
         /* First is next to the driver: the user's own layers see the calls they would have seen. */
         attach_add_to_list(LAYERS_VARIABLE, layer, true);
         const char *layers = getenv(LAYERS_VARIABLE);
@@ -126,13 +126,6 @@ static void attach(const struct attach_paths *paths)
 static void review(const struct attach_paths *paths)
 {
     (void)paths;
-    for (size_t i = 0; stand_in_folder && i < COUNT_OF(loader_names); i++) {
-        char *link = text_format("%s/%s", stand_in_folder, loader_names[i]);
-        unlink(link);
-        free(link);
-    }
-    if (stand_in_folder)
-        rmdir(stand_in_folder);
     if (silent_loader)
         cli_say(
             "OpenCL calls, if there were any, were not traced: %s ignores layers; " LOADER_ADVICE,

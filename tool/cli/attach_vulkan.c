@@ -25,13 +25,14 @@ static void add_folder(const char *name, const char *usual, const char *folder, 
     attach_add_to_list(name, folder, first);
 }
 
-static void lay_tripwire(const char *parts)
+static void lay_tripwire(const char *scratch)
 {
-    char *folder = text_format("%s/vulkan", parts), *tripwire = text_format("%s/" TRIPWIRE, parts);
+    char *folder = text_format("%s/vulkan", scratch),
+         *tripwire = text_format("%s/" TRIPWIRE, scratch);
     const struct timespec never_read[2] = {{0, 0}, {0, UTIME_OMIT}};
-    if (!strchr(parts, ':') && !mkdir(folder, 0700) && !mkdir(tripwire, 0700) &&
+    if (!strchr(scratch, ':') && !mkdir(folder, 0700) && !mkdir(tripwire, 0700) &&
         !utimensat(AT_FDCWD, tripwire, never_read, 0))
-        add_folder("XDG_DATA_DIRS", "/usr/local/share:/usr/share", parts, false);
+        add_folder("XDG_DATA_DIRS", "/usr/local/share:/usr/share", scratch, false);
     FREE_ALL(folder, tripwire);
 }
 
@@ -52,26 +53,23 @@ static void attach(const struct attach_paths *paths)
         setenv("VK_LOADER_LAYERS_ENABLE", list, 1);
         free(list);
     }
-    lay_tripwire(paths->parts);
+    lay_tripwire(paths->scratch);
     FREE_ALL(root, manifests);
 }
 
 static void review(const struct attach_paths *paths)
 {
-    char *tripwire = text_format("%s/" TRIPWIRE, paths->parts);
-    char *started = text_format("%s/" LAYER_STARTED, paths->parts);
-    char *folder = text_format("%s/vulkan", paths->parts);
+    char *tripwire = text_format("%s/" TRIPWIRE, paths->scratch);
+    char *started = text_format("%s/" LAYER_STARTED, paths->scratch);
     struct stat status;
     bool loader_ran = !stat(tripwire, &status) && status.st_atime;
-    if (rmdir(started) && loader_ran)
+    if (stat(started, &status) && loader_ran)
         cli_say("the program loaded Vulkan, but Tandem's layer never started. If it should have "
                 "GPU zones, see that it is a 64-bit program, keeps %s/tandem in XDG_CONFIG_DIRS, "
                 "and does not set VK_LOADER_LAYERS_DISABLE; VK_LOADER_DEBUG=layer shows what the "
                 "loader did with " LAYER_NAME,
                 paths->libraries);
-    rmdir(tripwire);
-    rmdir(folder);
-    FREE_ALL(tripwire, started, folder);
+    FREE_ALL(tripwire, started);
 }
 
 const struct attachment attach_vulkan = {attach, review};

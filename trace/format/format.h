@@ -13,6 +13,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-
 
 /* The folder beside a trace in which `tandem record` gathers one file per process. */
 #define PARTS_SUFFIX ".parts"
+/* A folder in it for the collectors' own files, which goes when the parts are merged. */
+#define PARTS_SCRATCH "scratch"
 
 enum {
     FORMAT_SECTION_MAX = 64 << 20, /* a head, a body or an unpacked chunk */

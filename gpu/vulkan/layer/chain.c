@@ -57,7 +57,8 @@ static void leave_word(void)
     const char *parts = getenv("TANDEM_PARTS");
     char path[PATH_MAX];
     int saved_errno = errno;
-    if (parts && snprintf(path, sizeof path, "%s/" LAYER_STARTED, parts) < (int)sizeof path)
+    if (parts && snprintf(path, sizeof path, "%s/" PARTS_SCRATCH "/" LAYER_STARTED, parts) <
+                     (int)sizeof path)
         mkdir(path, 0700);
     errno = saved_errno;
 }
