@@ -8,9 +8,11 @@ target_link_libraries(tandem-text PUBLIC tandem-trace PkgConfig::JANSSON PRIVATE
 add_library(tandem-analysis STATIC
     analysis/debug_info.c
     analysis/frames.c
+    analysis/grouping.c
     analysis/histogram.c
     analysis/locks.c
     analysis/memory.c
+    analysis/paths.c
     analysis/plots.c
     analysis/stats.c
     analysis/symbols.c)

@@ -4,13 +4,15 @@
 
 #include "tool/analysis/stats.h"
 #include "tool/cli/cli.h"
+#include "tool/cli/grouping_options.h"
 #include "tool/cli/table.h"
 
 static const char help[] =
-    "Usage: tandem stats FILE... [--format table|json|csv] [--from TIME] [--to TIME]\n\n"
+    "Usage: tandem stats FILE... [--format table|json|csv] [--from TIME] [--to TIME]\n"
+    "                    [--rename REGEX=TEXT]... [--group-by parent|size|rank]\n\n"
     "Prints a row for each kind (cpu or gpu), name and source location, greatest total first.\n"
     "Self time leaves out the zones directly inside. Percentiles are within 1%.\n\n"
-    "  --format FORMAT         json and csv give times in nanoseconds\n" CLI_WINDOW_HELP "\n"
+    "  --format FORMAT         json and csv give times in nanoseconds\n" CLI_WINDOW_HELP GROUPING_HELP "\n"
     "Example: tandem stats run.tandem --from 2s --format json\n";
 
 static const char *const time_names[] = {"total", "self", "min", "mean",
@@ -45,7 +47,8 @@ static void print_table(const stats_rows *rows)
     for (size_t r = 0; r < rows->count; r++) {
         struct stats_row *row = rows->items[r];
         table_add(&table, kind_of(row));
-        table_add_bytes(&table, bytes_of(row->name, row->name_size));
+        char *name = text_grouped(stats_name(row), stats_group(row));
+        table_add(&table, name);
         char *count = row->unfinished
                           ? text_format("%s (+%s unfinished)", text_count(row->count).text,
                                         text_count(row->unfinished).text)
@@ -60,7 +63,7 @@ static void print_table(const stats_rows *rows)
         const char *slash = strrchr(row->site->file, '/');
         char *source = text_format("%s:%u", slash ? slash + 1 : row->site->file, row->site->line);
         table_add(&table, *row->site->file ? source : "");
-        FREE_ALL(count, source);
+        FREE_ALL(name, count, source);
     }
     table_print(&table);
 }
@@ -71,7 +74,7 @@ static void print_json(const stats_rows *rows)
     for (size_t r = 0; r < rows->count; r++) {
         struct stats_row *row = rows->items[r];
         json_t *object = json_pack("{ss so sI}", "kind", kind_of(row), "name",
-                                   text_json(bytes_of(row->name, row->name_size)), "count",
+                                   text_json(stats_name(row)), "count",
                                    (json_int_t)row->count);
         struct times times = times_of(row);
         for (size_t i = 0; i < COUNT_OF(time_names); i++) {
@@ -85,6 +88,7 @@ static void print_json(const stats_rows *rows)
                                                  text_json(bytes_of_text(row->site->function)),
                                                  "file", text_json(bytes_of_text(row->site->file)),
                                                  "line", (json_int_t)row->site->line));
+        json_object_set_new(object, "group", text_json(stats_group(row)));
         fputs(r ? ",\n" : "\n", stdout);
         json_dumpf(object, stdout, 0);
         json_decref(object);
@@ -104,12 +108,12 @@ static void print_csv(const stats_rows *rows)
     fputs("kind,name,count,", stdout);
     for (size_t i = 0; i < COUNT_OF(time_names); i++)
         printf("%s_ns,", time_names[i]);
-    puts("suspended_ns,unfinished,function,file,line");
+    puts("suspended_ns,unfinished,function,file,line,group");
     struct buffer cell = {0};
     for (size_t r = 0; r < rows->count; r++) {
         struct stats_row *row = rows->items[r];
         printf("%s,", kind_of(row));
-        print_cell(&cell, bytes_of(row->name, row->name_size));
+        print_cell(&cell, stats_name(row));
         printf("%" PRIu64 ",", row->count);
         struct times times = times_of(row);
         for (size_t i = 0; i < COUNT_OF(time_names); i++)
@@ -117,7 +121,9 @@ static void print_csv(const stats_rows *rows)
         printf("%" PRIu64 ",%" PRIu64 ",", row->suspended_ns, row->unfinished);
         print_cell(&cell, bytes_of_text(row->site->function));
         print_cell(&cell, bytes_of_text(row->site->file));
-        printf("%u\n", row->site->line);
+        cell.size = 0;
+        text_append_csv(&cell, stats_group(row));
+        printf("%u,%.*s\n", row->site->line, (int)cell.size, cell.data);
     }
     buffer_free(&cell);
 }
@@ -125,21 +131,23 @@ static void print_csv(const stats_rows *rows)
 int stats_main(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"format", required_argument, NULL, 'f'}, CLI_WINDOW_OPTIONS, CLI_OPTIONS_END};
+        {"format", required_argument, NULL, 'f'}, CLI_WINDOW_OPTIONS, GROUPING_OPTIONS, CLI_OPTIONS_END};
     static const char *const formats[] = {"table", "json", "csv", NULL};
     static void (*const printers[])(const stats_rows *) = {print_table, print_json, print_csv};
     struct trace_window window = TRACE_WHOLE;
+    struct grouping grouping = {0};
     size_t format = 0;
     for (int option; (option = cli_next_option(argc, argv, "", options, help)) != -1;) {
         if (option == 'f')
             format = cli_choice("--format", optarg, formats);
-        else
+        else if (!grouping_option(&grouping, option, optarg))
             cli_window_option(&window, option, optarg);
     }
     struct trace *trace = cli_open(argc, argv, 0);
     cli_warn_of_losses(trace);
-    stats_rows rows = stats_compute(trace, cli_window_in(trace, window));
+    stats_rows rows = stats_compute_grouped(trace, cli_window_in(trace, window), &grouping, NULL);
     printers[format](&rows);
     stats_free(&rows);
+    grouping_free(&grouping);
     return cli_finish(trace, STATUS_OK);
 }

@@ -1,0 +1,351 @@
+#include "tool/analysis/paths.h"
+
+enum {
+    LABELS_MAX = 1 << 17, /* beyond this, zones go by their sites' names */
+    PATHS_MAX = 1 << 17,
+    PROBES_MAX = 1 << 16,
+    DISORDER_MAX = 16 /* how far back a probe is inserted before sorting is left for later */
+};
+
+#define UNRESOLVED UINT32_MAX
+
+/* ---- Labels and paths ----------------------------------------------------------------------- */
+
+static struct bytes copy_of(const uint8_t *data, size_t size)
+{
+    return bytes_of(text_copy(bytes_of(data, size)), size);
+}
+
+struct paths *paths_create(struct trace *trace, const struct grouping *grouping)
+{
+    static const struct trace_site nowhere = {"", "", "", 0, 0};
+    static const char *const names[] = {[PATH_NONE] = "(no zone)", [PATH_ELIDED] = "…"};
+    struct paths *paths = allocate(1, sizeof *paths);
+    paths->trace = trace;
+    paths->grouping = grouping;
+    paths->labels_by_site = allocate(2 * trace->processes.count, sizeof(uint32_t *));
+    paths->cursor = trace_cursor_create(trace);
+    for (uint32_t i = 0; i < COUNT_OF(names); i++) {
+        *ARRAY_ADD(paths->labels) = (struct label){
+            .site = &nowhere, .name = copy_of((const uint8_t *)names[i], strlen(names[i]))};
+        *ARRAY_ADD(paths->all) = (struct path){PATH_NONE, i, i};
+    }
+    return paths;
+}
+
+void paths_destroy(struct paths *paths)
+{
+    for (size_t i = 0; i < paths->labels.count; i++)
+        free((void *)paths->labels.items[i].name.data);
+    free_each((void *const *)paths->labels_by_site, 2 * paths->trace->processes.count);
+    dictionary_free(&paths->label_keys);
+    dictionary_free(&paths->path_keys);
+    buffer_free(&paths->key);
+    trace_cursor_destroy(paths->cursor);
+    FREE_ALL(paths->labels_by_site, paths->labels.items, paths->all.items, paths);
+}
+
+/* 0 if it is new and there is no room for it. */
+static uint32_t find_label(struct paths *paths, const struct trace_track *track,
+                           const struct trace_site *site, struct bytes attributes)
+{
+    struct bytes name = trace_attribute(attributes, ATTRIBUTE_NAME);
+    name = name.data ? name : bytes_of_text(site->name);
+    struct buffer *key = &paths->key;
+    key->size = 0;
+    grouping_append_name(paths->grouping, key, name);
+    size_t name_size = key->size;
+    grouping_append_group(paths->grouping, key, track->process, attributes);
+    size_t text_size = key->size;
+    uint64_t numbers[] = {name_size, text_size, site->line, track->kind == TRACK_GPU};
+    buffer_append(key, site->file, strlen(site->file));
+    buffer_append(key, numbers, sizeof numbers);
+    must(!key->failed);
+
+    uint32_t number = dictionary_find(&paths->label_keys, buffer_bytes(key));
+    if (number || (attributes.size && paths->labels.count >= LABELS_MAX))
+        return number ? PATH_ELIDED + number : 0;
+    must(dictionary_add(&paths->label_keys, buffer_bytes(key)));
+    struct bytes text = copy_of(key->data, text_size);
+    *ARRAY_ADD(paths->labels) = (struct label){site,
+                                               bytes_of(text.data, name_size),
+                                               bytes_of(text.data + name_size, text_size - name_size),
+                                               track->kind == TRACK_GPU,
+                                               name_is_gpu_call(name),
+                                               name_is_present(name),
+                                               name_is_mpi_call(name)};
+    return (uint32_t)paths->labels.count - 1;
+}
+
+uint32_t paths_label(struct paths *paths, const struct trace_batch *batch,
+                     const struct trace_zone *zone)
+{
+    const struct trace_track *track = batch->track;
+    const struct trace_process *process = track->process;
+    struct bytes attributes = batch->strings[zone->attributes];
+    if (attributes.size &&
+        (paths->grouping->by == GROUP_SIZE || trace_attribute(attributes, ATTRIBUTE_NAME).data)) {
+        uint32_t label = find_label(paths, track, trace_site(process, zone->site), attributes);
+        if (label)
+            return label;
+    }
+    uint32_t **by_site =
+        &paths->labels_by_site[2 * (size_t)process->index + (track->kind == TRACK_GPU)];
+    if (!*by_site)
+        *by_site = allocate(process->sites.count, sizeof **by_site);
+    uint32_t *label = &(*by_site)[zone->site];
+    if (!*label)
+        *label = find_label(paths, track, trace_site(process, zone->site), bytes_of("", 0));
+    return *label;
+}
+
+static uint32_t child_path(struct paths *paths, uint32_t parent, uint32_t label)
+{
+    uint32_t *recent = &paths->recent[(parent * 37 + label) % COUNT_OF(paths->recent)];
+    if (paths->all.items[*recent].parent == parent && paths->all.items[*recent].label == label)
+        return *recent;
+    uint32_t key[] = {parent, label};
+    uint32_t number = dictionary_find(&paths->path_keys, bytes_of(key, sizeof key));
+    if (!number && paths->all.count >= PATHS_MAX && parent != PATH_ELIDED)
+        return child_path(paths, PATH_ELIDED, label);
+    if (!number) {
+        number = dictionary_add(&paths->path_keys, bytes_of(key, sizeof key));
+        must(number);
+        uint32_t owner = paths->labels.items[label].gpu_call ? paths->all.items[parent].owner
+                                                             : PATH_ELIDED + number;
+        *ARRAY_ADD(paths->all) = (struct path){parent, label, owner};
+    }
+    return *recent = PATH_ELIDED + number;
+}
+
+/* ---- Walking a thread backwards ------------------------------------------------------------- */
+
+/* A zone that is open at the walk's present. Its path is worked out only if it is asked for. */
+struct level {
+    int64_t start_ns;
+    const struct trace_zone *zone; /* in the current batch, while `path` is UNRESOLVED */
+    uint32_t row, path;
+};
+
+struct walk {
+    struct paths *paths;
+    struct trace_batch batch;
+    ARRAY(struct level) levels;
+    int64_t now_ns;
+
+    /* Either these... */
+    const struct probes *asker;
+    const struct probe *first, *waiting; /* the probes before `waiting` have not been reached */
+    ARRAY(const struct probe *) active;
+    /* ...or these. */
+    void (*visit)(void *context, const struct trace_batch *batch, const struct trace_zone *zone,
+                  uint32_t parent);
+    void *context;
+    struct trace_window window;
+};
+
+struct thread_probes {
+    ARRAY(struct probe) list;
+    bool unsorted;
+};
+
+struct probes {
+    struct paths *paths;
+    probe_answer *answer;
+    void *context;
+    struct thread_probes *by_track;
+    ARRAY(const struct trace_track *) asked;
+    size_t count;
+};
+
+static uint32_t present_path(struct walk *walk)
+{
+    struct level *levels = walk->levels.items;
+    size_t known = walk->levels.count;
+    while (known && levels[known - 1].path == UNRESOLVED)
+        known--;
+    uint32_t path = known ? levels[known - 1].path : PATH_NONE;
+    for (; known < walk->levels.count; known++)
+        path = levels[known].path =
+            child_path(walk->paths, path, paths_label(walk->paths, &walk->batch, levels[known].zone));
+    return path;
+}
+
+static void answer_probes(struct walk *walk, int64_t start_ns, int64_t end_ns)
+{
+    while (walk->waiting != walk->first && walk->waiting[-1].to_ns > start_ns)
+        *ARRAY_ADD(walk->active) = --walk->waiting;
+    uint32_t path = present_path(walk);
+    size_t kept = 0;
+    for (size_t i = 0; i < walk->active.count; i++) {
+        const struct probe *probe = walk->active.items[i];
+        struct stretch stretch = {walk->batch.track, MAX(start_ns, probe->from_ns),
+                                  MIN(end_ns, probe->to_ns)};
+        walk->asker->answer(walk->asker->context, probe, stretch, path);
+        if (probe->from_ns < start_ns)
+            walk->active.items[kept++] = probe;
+    }
+    walk->active.count = kept;
+}
+
+/* The open zones do not change between `ns` and the present. */
+static inline void go_back_to(struct walk *walk, int64_t ns)
+{
+    if (ns >= walk->now_ns)
+        return;
+    if (walk->active.count || (walk->waiting != walk->first && walk->waiting[-1].to_ns > ns))
+        answer_probes(walk, ns, walk->now_ns);
+    walk->now_ns = ns;
+}
+
+/* Leaves the zones that are not around one at `row` which starts at `start_ns`. */
+static inline void leave_levels(struct walk *walk, uint32_t row, int64_t start_ns)
+{
+    for (; walk->levels.count; walk->levels.count--) {
+        const struct level *top = &walk->levels.items[walk->levels.count - 1];
+        if (top->row < row && top->start_ns <= start_ns)
+            break;
+        go_back_to(walk, top->start_ns);
+    }
+}
+
+static void walk_batch(struct walk *walk, struct trace_batch batch)
+{
+    walk->batch = batch;
+    for (size_t i = 0; i < batch.count; i++) {
+        /* Unfinished zones are listed outermost first. */
+        const struct trace_zone *zone = &batch.zones[batch.unfinished ? i : batch.count - 1 - i];
+        leave_levels(walk, zone->row, zone->start_ns);
+        go_back_to(walk, zone->end_ns);
+        if (walk->visit && zone->start_ns <= walk->window.to_ns &&
+            zone->end_ns >= walk->window.from_ns)
+            walk->visit(walk->context, &batch, zone, present_path(walk));
+        *ARRAY_ADD(walk->levels) = (struct level){zone->start_ns, zone, zone->row, UNRESOLVED};
+    }
+    present_path(walk); /* while the batch lasts */
+}
+
+/* The first piece that ends at or after `ns`. */
+static size_t piece_reaching(const struct trace_track *thread, int64_t ns)
+{
+    size_t low = 0;
+    for (size_t high = trace_piece_count(thread); low < high;) {
+        size_t middle = (low + high) / 2;
+        if (trace_piece(thread, middle).last_ns < ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Reads the pieces that the probes touch, and those that end a zone which these leave open. What
+ * the walk makes of the time in other pieces is wrong, and never asked for. */
+static void walk_thread(struct walk *walk, const struct trace_track *thread,
+                        const struct probe *probes, size_t count)
+{
+    int64_t from_ns = INT64_MAX;
+    for (size_t i = 0; i < count; i++)
+        from_ns = MIN(from_ns, probes[i].from_ns);
+    size_t pieces = trace_piece_count(thread), first = piece_reaching(thread, from_ns);
+    size_t end = piece_reaching(thread, probes[count - 1].to_ns);
+    end += end < pieces;
+
+    bool *wanted = allocate(pieces - first, sizeof *wanted);
+    from_ns = INT64_MAX;
+    for (size_t i = end; i-- > first;) {
+        int64_t after_ns = i ? trace_piece(thread, i - 1).last_ns : INT64_MIN;
+        for (; count && probes[count - 1].to_ns > after_ns; count--)
+            from_ns = MIN(from_ns, probes[count - 1].from_ns);
+        wanted[i - first] = from_ns <= trace_piece(thread, i).last_ns;
+    }
+    uint32_t open = 0;
+    for (size_t i = first; i < pieces && (open || i < end); i++) {
+        struct trace_piece piece = trace_piece(thread, i);
+        bool touched = wanted[i - first];
+        wanted[i - first] |= piece.floor < open;
+        open = touched ? piece.depth : MIN(open, piece.floor);
+    }
+
+    walk->now_ns = INT64_MAX;
+    walk_batch(walk, trace_unfinished(thread));
+    for (size_t i = pieces; i-- > first;)
+        if (wanted[i - first])
+            walk_batch(walk, trace_read_piece(walk->paths->cursor, thread, i));
+    leave_levels(walk, 0, INT64_MIN);
+    go_back_to(walk, INT64_MIN);
+    FREE_ALL(wanted, walk->levels.items, walk->active.items);
+}
+
+void paths_each_zone(struct paths *paths, const struct trace_track *thread,
+                     struct trace_window window,
+                     void (*visit)(void *context, const struct trace_batch *batch,
+                                   const struct trace_zone *zone, uint32_t parent),
+                     void *context)
+{
+    struct walk walk = {.paths = paths, .visit = visit, .context = context, .window = window};
+    struct probe all = {.from_ns = window.from_ns, .to_ns = MIN(window.to_ns, INT64_MAX - 1) + 1};
+    walk_thread(&walk, thread, &all, 1);
+}
+
+/* ---- Probes --------------------------------------------------------------------------------- */
+
+struct probes *probes_create(struct paths *paths, probe_answer *answer, void *context)
+{
+    struct probes *probes = allocate(1, sizeof *probes);
+    *probes = (struct probes){.paths = paths, .answer = answer, .context = context};
+    probes->by_track = allocate(paths->trace->tracks.count, sizeof *probes->by_track);
+    return probes;
+}
+
+static int compare_ends(const void *a, const void *b)
+{
+    return COMPARE(((const struct probe *)a)->to_ns, ((const struct probe *)b)->to_ns);
+}
+
+static void answer_all(struct probes *probes)
+{
+    for (size_t i = 0; i < probes->asked.count; i++) {
+        const struct trace_track *thread = probes->asked.items[i];
+        struct thread_probes *own = &probes->by_track[thread->index];
+        if (own->unsorted)
+            ARRAY_SORT(own->list, compare_ends);
+        struct walk walk = {.paths = probes->paths,
+                            .asker = probes,
+                            .first = own->list.items,
+                            .waiting = own->list.items + own->list.count};
+        walk_thread(&walk, thread, own->list.items, own->list.count);
+        free(own->list.items);
+        *own = (struct thread_probes){0};
+    }
+    probes->asked.count = probes->count = 0;
+}
+
+void probes_add(struct probes *probes, const struct trace_track *thread, struct probe probe)
+{
+    if (probe.to_ns <= probe.from_ns)
+        return;
+    if (!thread) {
+        probes->answer(probes->context, &probe, (struct stretch){NULL, probe.from_ns, probe.to_ns},
+                       PATH_NONE);
+        return;
+    }
+    struct thread_probes *own = &probes->by_track[thread->index];
+    if (!own->list.count)
+        *ARRAY_ADD(probes->asked) = thread;
+    struct probe *place = ARRAY_ADD(own->list);
+    for (int moves = 0; !own->unsorted && place != own->list.items && place[-1].to_ns > probe.to_ns;
+         place--) {
+        *place = place[-1];
+        own->unsorted = ++moves == DISORDER_MAX;
+    }
+    *place = probe;
+    if (++probes->count == PROBES_MAX)
+        answer_all(probes);
+}
+
+void probes_finish(struct probes *probes)
+{
+    answer_all(probes);
+    FREE_ALL(probes->by_track, probes->asked.items, probes);
+}

@@ -1,0 +1,87 @@
+/* Which zones a thread was in at given times, each with the whole path of zones around it.
+ *
+ * Questions are gathered and answered in bulk, from only the pieces that they touch. A thread is
+ * read backwards: zones are stored as they end, so that way each comes before those inside it. */
+#ifndef TANDEM_TOOL_ANALYSIS_PATHS_H
+#define TANDEM_TOOL_ANALYSIS_PATHS_H
+
+#include "tool/analysis/grouping.h"
+#include "trace/format/dictionary.h"
+
+/* A zone's identity in results: its kind, source location, name and group. */
+struct label {
+    const struct trace_site *site;
+    struct bytes name, group;
+    bool gpu, gpu_call, present, mpi_call;
+};
+
+struct path {
+    uint32_t parent, label;
+    uint32_t owner; /* this path without the GPU API calls at its end */
+};
+
+/* These number both a path and its label. So that memory is bounded, once there are very many
+ * paths, new ones keep only their last zone, under PATH_ELIDED. */
+enum {
+    PATH_NONE,
+    PATH_ELIDED
+};
+
+struct paths {
+    struct trace *trace;
+    const struct grouping *grouping;
+    ARRAY(struct label) labels;
+    ARRAY(struct path) all;
+
+    /* Private. */
+    struct dictionary label_keys, path_keys;
+    struct buffer key;
+    uint32_t **labels_by_site; /* [2 * process + gpu][site] */
+    uint32_t recent[1024];     /* paths, by a hash of their parent and label */
+    struct trace_cursor *cursor;
+};
+
+struct paths *paths_create(struct trace *trace, const struct grouping *grouping);
+void paths_destroy(struct paths *paths);
+
+uint32_t paths_label(struct paths *paths, const struct trace_batch *batch,
+                     const struct trace_zone *zone);
+
+static inline const struct label *paths_last(const struct paths *paths, uint32_t path)
+{
+    return &paths->labels.items[paths->all.items[path].label];
+}
+
+/* Visits the thread's zones that overlap the window, each with the path of its parent. */
+void paths_each_zone(struct paths *paths, const struct trace_track *thread,
+                     struct trace_window window,
+                     void (*visit)(void *context, const struct trace_batch *batch,
+                                   const struct trace_zone *zone, uint32_t parent),
+                     void *context);
+
+/* A question: what ran from `from_ns` up to `to_ns`? The rest is the asker's. */
+struct probe {
+    int64_t from_ns, to_ns;
+    int64_t ns, other_ns;
+    uint32_t kind, tag;
+};
+
+/* A stretch of one thread. */
+struct stretch {
+    const struct trace_track *track;
+    int64_t start_ns, end_ns;
+};
+
+/* Called for each stretch of a probe with one innermost zone; together they cover the probe. */
+typedef void probe_answer(void *context, const struct probe *probe, struct stretch stretch,
+                          uint32_t path);
+
+struct probes *probes_create(struct paths *paths, probe_answer *answer, void *context);
+
+/* May answer earlier probes. A NULL thread is in no zone. Fastest in order of `to_ns`. */
+void probes_add(struct probes *probes, const struct trace_track *thread, struct probe probe);
+
+/* Answers those that are left, and frees `probes`. */
+void probes_finish(struct probes *probes);
+
+#endif
