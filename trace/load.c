@@ -136,7 +136,7 @@ static void load_context(struct trace_process *process, struct note *note)
     track->api = apis[fields[CONTEXT_TYPE] < COUNT_OF(apis) ? fields[CONTEXT_TYPE] : 0];
     replace_text(&track->device, bytes_next_text(&note->blob));
     replace_text(&track->method, bytes_next_text(&note->blob));
-    track->contents->clock = (uint32_t)fields[CONTEXT_CLOCK];
+    track->device_id = track->contents->clock = (uint32_t)fields[CONTEXT_CLOCK];
     track->contents->clock_kind = kind;
 }
 

@@ -57,6 +57,7 @@ char *trace_add_file(struct trace *trace, const char *path)
         notice(trace, text_format("%s is cut short or damaged: its last %" PRIu64
                                   " bytes are no whole block",
                                   path, file->size - file->walk.good_end));
+    trace->damaged |= file->walk.damaged_bytes || (file->walk.good_end < file->size && !growing);
     trace->file_bytes += file->size;
     return NULL;
 }
@@ -249,6 +250,7 @@ static void list_tracks(struct trace *trace, const track_list *tracks)
 static void describe_ending(struct trace *trace, const struct trace_process *process)
 {
     const struct process_index *contents = process->contents;
+    trace->damaged |= contents->missing_blocks > 0;
     if (contents->missing_blocks)
         notice(trace, text_format("process %u: %" PRIu64 " of its %" PRIu64 " blocks are missing, "
                                   "with at least %" PRIu64 " zones",

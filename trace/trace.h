@@ -114,6 +114,7 @@ struct trace_track {
     /* TRACK_GPU */
     const char *api; /* "OpenCL", "CUDA" and so on */
     char *device, *method;
+    uint32_t device_id; /* the same for the queues of a process that share a device's clock */
     struct trace_gpu_clock clock;
     uint64_t untimed; /* work that failed or had no usable stamps; it is in no batch */
     int64_t error_mean_ns, error_max_ns;
@@ -146,6 +147,7 @@ struct trace {
     int64_t start_ns, end_ns;
     uint64_t file_bytes;
     ARRAY(char *) notices; /* what the user should be told: damage found, spools folded in */
+    bool damaged;          /* bytes or whole blocks were found missing when it was opened */
     /* Chunks that failed their checksum when read, and the zones in them. Each counts once. */
     _Atomic uint64_t damaged_chunks, damaged_zones;
     struct trace_index *contents; /* private to trace/ */
