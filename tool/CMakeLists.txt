@@ -7,6 +7,8 @@ target_link_libraries(tandem-text PUBLIC tandem-trace PkgConfig::JANSSON PRIVATE
 
 add_library(tandem-analysis STATIC
     analysis/debug_info.c
+    analysis/diff.c
+    analysis/diff_doubts.c
     analysis/frames.c
     analysis/grouping.c
     analysis/histogram.c
@@ -14,9 +16,16 @@ add_library(tandem-analysis STATIC
     analysis/memory.c
     analysis/paths.c
     analysis/plots.c
+    analysis/report.c
+    analysis/report_findings.c
+    analysis/report_gpu.c
+    analysis/report_host.c
+    analysis/report_ranks.c
+    analysis/report_zones.c
     analysis/stats.c
-    analysis/symbols.c)
-target_link_libraries(tandem-analysis PUBLIC tandem-trace PRIVATE tandem-gpu-table PkgConfig::LIBDW stdc++)
+    analysis/symbols.c
+    analysis/work_order.c)
+target_link_libraries(tandem-analysis PUBLIC tandem-text PRIVATE tandem-gpu-table PkgConfig::LIBDW stdc++ m)
 
 add_subdirectory(viewer)
 
@@ -25,12 +34,14 @@ add_executable(tandem-command
     cli/capture_options.c
     cli/child.c
     cli/cli.c
+    cli/diff.c
     cli/export.c
     cli/info.c
     cli/info_events.c
     cli/main.c
     cli/output_file.c
     cli/record.c
+    cli/report.c
     cli/sampler.c
     cli/stats.c
     cli/table.c

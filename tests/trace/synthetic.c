@@ -3,15 +3,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "trace/format/encoder.h"
-
 enum {
     SITES = 700
 };
 #define FIRST_TICKS (UINT64_C(6) << 40)
 
 struct thread {
-    ARRAY(uint64_t) words;
+    synthetic_words words;
     ARRAY(size_t) cuts; /* where records end, and so where a drain may find the stream to end */
     struct spool spool;
     struct stream_state state;
@@ -26,13 +24,13 @@ const char *synthetic_name(const struct expected_zone *zone)
     return name;
 }
 
-static void add_record(struct thread *thread, struct record record)
+void synthetic_add_record(synthetic_words *words, struct record record)
 {
-    size_t at = thread->words.count, count = record_words(record_header(&record));
-    while (thread->words.count < at + count)
-        *ARRAY_ADD(thread->words) = 0;
-    thread->words.items[at] = record_header(&record);
-    uint8_t *out = (uint8_t *)&thread->words.items[at + 1];
+    size_t at = words->count, count = record_words(record_header(&record));
+    while (words->count < at + count)
+        *ARRAY_ADD(*words) = 0;
+    words->items[at] = record_header(&record);
+    uint8_t *out = (uint8_t *)&words->items[at + 1];
     put_bytes(put_bytes(out, bytes_of(record.fields, 8 * (size_t)record.field_count)), record.blob);
 }
 
@@ -58,7 +56,8 @@ static void make_thread(struct thread *thread, uint32_t number, struct recipe *r
             ticks += 3 * (uint64_t)recipe->ticks_per_ns;
         if (ticks - base >= TANDEM_V1_SPAN_TICKS) {
             base = ticks;
-            add_record(thread, (struct record){RECORD_REBASE, .field_count = 1, .fields = &base});
+            synthetic_add_record(&thread->words,
+                                 (struct record){RECORD_REBASE, .field_count = 1, .fields = &base});
         }
         int64_t ns = (int64_t)(ticks / recipe->ticks_per_ns);
         if (!open.count || random_next(seed) % 100 < climb) {
@@ -79,8 +78,9 @@ static void make_thread(struct thread *thread, uint32_t number, struct recipe *r
         if (open.count && random_next(seed) % 50 == 0) {
             struct expected_zone *zone = &expected->zones.items[open.items[open.count - 1]];
             zone->name = 1 + random_next(seed) % 500;
-            add_record(thread, (struct record){RECORD_ATTRIBUTE, ATTRIBUTE_NAME, zone->site,
-                                               .blob = bytes_of_text(synthetic_name(zone))});
+            synthetic_add_record(&thread->words,
+                                 (struct record){RECORD_ATTRIBUTE, ATTRIBUTE_NAME, zone->site,
+                                                 .blob = bytes_of_text(synthetic_name(zone))});
         }
         if (random_next(seed) % (i / 5000 % 4 == 3 ? 40 : 20000) == 0 || i + 1 == recipe->edges)
             *ARRAY_ADD(thread->cuts) = thread->words.count;
@@ -88,17 +88,18 @@ static void make_thread(struct thread *thread, uint32_t number, struct recipe *r
     free(open.items);
 }
 
-static void make_spool(struct thread *thread)
+struct spool synthetic_spool(const synthetic_words *words)
 {
-    uint32_t pages = 2 + (uint32_t)(thread->words.count / SPOOL_PAGE_WORDS);
-    thread->spool = (struct spool){allocate(pages, SPOOL_PAGE_SIZE), pages};
+    uint32_t pages = 2 + (uint32_t)(words->count / SPOOL_PAGE_WORDS);
+    struct spool spool = {allocate(pages, SPOOL_PAGE_SIZE), pages};
     for (uint32_t i = 1; i < pages; i++) {
-        struct spool_page *page = spool_page(&thread->spool, i);
+        struct spool_page *page = spool_page(&spool, i);
         page->link = i + 1;
         page->position = (i - 1) * (uint64_t)SPOOL_PAGE_WORDS;
-        memcpy(page->words, thread->words.items + page->position,
-               8 * MIN(SPOOL_PAGE_WORDS, thread->words.count - page->position));
+        memcpy(page->words, words->items + page->position,
+               8 * MIN(SPOOL_PAGE_WORDS, words->count - page->position));
     }
+    return spool;
 }
 
 static void add_first_notes(struct buffer *head, const struct recipe *recipe)
@@ -130,7 +131,7 @@ const struct expected *synthetic_write(const char *path, struct recipe recipe)
     struct thread *threads = allocate(recipe.threads, sizeof *threads);
     for (uint32_t i = 0; i < recipe.threads; i++) {
         make_thread(&threads[i], i, &recipe, expected);
-        make_spool(&threads[i]);
+        threads[i].spool = synthetic_spool(&threads[i].words);
         threads[i].state = (struct stream_state){.id = i + 1, .page = 1};
     }
     struct encoder *encoder = encoder_create();

@@ -4,6 +4,7 @@
 #define TANDEM_TESTS_TRACE_SYNTHETIC_H
 
 #include "tests/support/support.h"
+#include "trace/format/encoder.h"
 
 struct recipe {
     uint64_t seed;
@@ -29,5 +30,12 @@ const struct expected *synthetic_write(const char *path, struct recipe recipe);
 
 /* What the reader should call it. Valid until the next call. */
 const char *synthetic_name(const struct expected_zone *zone);
+
+/* For tests that make up a stream of their own. */
+typedef ARRAY(uint64_t) synthetic_words;
+void synthetic_add_record(synthetic_words *words, struct record record);
+
+/* The stream starts at page 1. free(spool.header) frees it. */
+struct spool synthetic_spool(const synthetic_words *words);
 
 #endif

@@ -50,8 +50,8 @@ static void append_replaced(const struct rename *rename, struct buffer *out, str
     char *copy = text_copy(name);
     size_t done = 0;
     regmatch_t matches[SUBEXPRESSIONS];
-    while (copy[done] &&
-           !regexec(&rename->pattern, copy + done, SUBEXPRESSIONS, matches, done ? REG_NOTBOL : 0)) {
+    while (copy[done] && !regexec(&rename->pattern, copy + done, SUBEXPRESSIONS, matches,
+                                  done ? REG_NOTBOL : 0)) {
         const char *rest = copy + done;
         buffer_append(out, rest, (size_t)matches[0].rm_so);
         for (const char *at = rename->text; *at; at++) {
@@ -157,7 +157,8 @@ bool name_is_gpu_call(struct bytes name)
         size_t length = strlen(prefixes[i]);
         /* The capital and the small letter tell cuMemAlloc from a range such as cuBLAS. */
         if (name.size > length + 1 && starts_with(name, prefixes[i]) && name.data[length] >= 'A' &&
-            name.data[length] <= 'Z' && (name.data[length + 1] >= 'a' || starts_with(name, "clSVM")))
+            name.data[length] <= 'Z' &&
+            (name.data[length + 1] >= 'a' || starts_with(name, "clSVM")))
             return !memchr(name.data, ' ', name.size);
     }
     return false;

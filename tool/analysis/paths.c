@@ -67,13 +67,14 @@ static uint32_t find_label(struct paths *paths, const struct trace_track *track,
         return number ? PATH_ELIDED + number : 0;
     must(dictionary_add(&paths->label_keys, buffer_bytes(key)));
     struct bytes text = copy_of(key->data, text_size);
-    *ARRAY_ADD(paths->labels) = (struct label){site,
-                                               bytes_of(text.data, name_size),
-                                               bytes_of(text.data + name_size, text_size - name_size),
-                                               track->kind == TRACK_GPU,
-                                               name_is_gpu_call(name),
-                                               name_is_present(name),
-                                               name_is_mpi_call(name)};
+    *ARRAY_ADD(paths->labels) =
+        (struct label){site,
+                       bytes_of(text.data, name_size),
+                       bytes_of(text.data + name_size, text_size - name_size),
+                       track->kind == TRACK_GPU,
+                       name_is_gpu_call(name),
+                       name_is_present(name),
+                       name_is_mpi_call(name)};
     return (uint32_t)paths->labels.count - 1;
 }
 
@@ -166,8 +167,8 @@ static uint32_t present_path(struct walk *walk)
         known--;
     uint32_t path = known ? levels[known - 1].path : PATH_NONE;
     for (; known < walk->levels.count; known++)
-        path = levels[known].path =
-            child_path(walk->paths, path, paths_label(walk->paths, &walk->batch, levels[known].zone));
+        path = levels[known].path = child_path(
+            walk->paths, path, paths_label(walk->paths, &walk->batch, levels[known].zone));
     return path;
 }
 

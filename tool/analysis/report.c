@@ -15,13 +15,6 @@ void set_stretch(json_t *object, struct stretch stretch)
     set_ns(object, "end_ns", stretch.end_ns);
 }
 
-void set_site(json_t *object, const struct trace_site *site)
-{
-    set_text(object, "function", site->function);
-    set_text(object, "file", site->file);
-    set_number(object, "line", site->line);
-}
-
 void set_process(json_t *object, const struct trace_process *process)
 {
     set_number(object, "pid", process->pid);
@@ -61,13 +54,13 @@ static void add_busiest(const stats_rows *rows, json_t *out)
 json_t *report_compute(struct trace *trace, struct trace_window window,
                        const struct grouping *grouping)
 {
-    struct report report = {
-        .trace = trace,
-        .window = window,
-        .paths = paths_create(trace, grouping),
-        .queues = allocate(trace->tracks.count, sizeof *report.queues),
-        .device_of = allocate(trace->tracks.count, sizeof *report.device_of),
-        .communication = allocate(trace->processes.count, sizeof *report.communication)};
+    struct report report = {.trace = trace,
+                            .window = window,
+                            .paths = paths_create(trace, grouping),
+                            .queues = allocate(trace->tracks.count, sizeof *report.queues),
+                            .device_of = allocate(trace->tracks.count, sizeof *report.device_of),
+                            .communication =
+                                allocate(trace->processes.count, sizeof *report.communication)};
     json_t *out = json_object();
     set_ns(out, "start_ns", trace->start_ns);
     set_ns(out, "duration_ns", report_length(&report, trace->start_ns, trace->end_ns));

@@ -36,14 +36,14 @@ static void copy_fields(json_t *to, const json_t *from, const char *const *keys)
 static json_t *new_finding(const char *kind, int64_t ns, const json_t *where, char *text,
                            const char *advice)
 {
-    json_t *finding = json_pack("{ss sI ss ss ss ss ss si}", "kind", kind, "ns", (json_int_t)ns,
-                                "text", "", "advice", advice, "zone", "", "function", "", "file", "",
-                                "line", 0);
+    json_t *finding =
+        json_pack("{ss sI ss ss ss ss ss si}", "kind", kind, "ns", (json_int_t)ns, "text", "",
+                  "advice", advice, "zone", "", "function", "", "file", "", "line", 0);
     set_text(finding, "text", text);
     free(text);
-    copy_fields(finding, where,
-                (const char *[]){"zone", "function", "file", "line", "track", "start_ns", "end_ns",
-                                 NULL});
+    copy_fields(
+        finding, where,
+        (const char *[]){"zone", "function", "file", "line", "track", "start_ns", "end_ns", NULL});
     return finding;
 }
 
@@ -79,18 +79,20 @@ static void find_stalls(struct findings *findings)
         const json_t *other = json_array_get(json_object_get(row, "meanwhile"), 0);
         bool explains = other && get_number(other, "ns") >= get_number(row, "sampled_ns") / 2;
         char *place = place_of(row);
-        char *meanwhile = !explains ? text_format("%s", "")
-                          : json_array_size(json_object_get(other, "path"))
-                              ? text_format(" Meanwhile \"%s\" was in \"%s\".",
-                                            get_text(other, "thread"), get_text(other, "zone"))
-                              : text_format(" Meanwhile \"%s\" (pid %d) was running.",
-                                            get_text(other, "thread"), (int)get_number(other, "pid"));
+        char *meanwhile =
+            !explains ? text_format("%s", "")
+            : json_array_size(json_object_get(other, "path"))
+                ? text_format(" Meanwhile \"%s\" was in \"%s\".", get_text(other, "thread"),
+                              get_text(other, "zone"))
+                : text_format(" Meanwhile \"%s\" (pid %d) was running.", get_text(other, "thread"),
+                              (int)get_number(other, "pid"));
         add(findings,
             new_finding("gpu_idle", ns, row,
                         text_format("The GPU had nothing to do for %s (%.0f%% of its time) while "
                                     "the CPU was %s.%s",
                                     text_duration(ns).text,
-                                    100.0 * (double)ns / (double)findings->gpu_ns, place, meanwhile),
+                                    100.0 * (double)ns / (double)findings->gpu_ns, place,
+                                    meanwhile),
                         json_array_size(json_object_get(row, "path"))
                             ? "Submit the next work before it, or move it to another thread."
                             : "Add zones to the code between launches to see what it is."));
@@ -121,12 +123,13 @@ static void find_tiny_launches(struct findings *findings)
     const struct report *report = findings->report;
     struct tally tiny = report->patterns[MEASURE_TINY];
     if (tiny.count >= TINY_MIN && matters(tiny.ns, findings->gpu_ns))
-        add_pattern(findings, "tiny_launches", MEASURE_TINY, tiny.ns,
-                    text_format("%s launches, such as \"%s\", ran for under 10 us each, and the GPU "
-                                "was idle for %s between them.",
-                                text_count(tiny.count).text, report->tiny_site->name,
-                                text_duration(tiny.ns).text),
-                    "Fuse or batch them, or replay them as a graph or one command buffer.");
+        add_pattern(
+            findings, "tiny_launches", MEASURE_TINY, tiny.ns,
+            text_format("%s launches, such as \"%s\", ran for under 10 us each, and the GPU "
+                        "was idle for %s between them.",
+                        text_count(tiny.count).text, report->tiny_site->name,
+                        text_duration(tiny.ns).text),
+            "Fuse or batch them, or replay them as a graph or one command buffer.");
 }
 
 static void find_waits(struct findings *findings)
@@ -213,20 +216,22 @@ static void find_slow_frames(struct findings *findings)
     for (size_t i = 0; i < json_array_size(slowest); i++) {
         const json_t *frame = json_array_get(slowest, i);
         /* The first frame loads and compiles. */
-        if (get_number(frame, "number") && get_number(frame, "ns") / SLOW_FRAME_FACTOR > median_ns) {
+        if (get_number(frame, "number") &&
+            get_number(frame, "ns") / SLOW_FRAME_FACTOR > median_ns) {
             ns += get_number(frame, "ns") - median_ns;
             worst = worst ? worst : frame;
         }
     }
     if (worst && get_number(series, "count") >= FRAMES_MIN &&
         matters(ns, get_number(series, "total_ns")))
-        add(findings, new_finding("slow_frames", ns, worst,
-                                  text_format("Frame %s of \"%s\" took %s, against a median of %s.",
-                                              text_count((uint64_t)get_number(worst, "number")).text,
-                                              get_text(series, "name"),
-                                              text_duration(get_number(worst, "ns")).text,
-                                              text_duration(median_ns).text),
-                                  "Run `stats` over its time with --from and --to."));
+        add(findings,
+            new_finding("slow_frames", ns, worst,
+                        text_format("Frame %s of \"%s\" took %s, against a median of %s.",
+                                    text_count((uint64_t)get_number(worst, "number")).text,
+                                    get_text(series, "name"),
+                                    text_duration(get_number(worst, "ns")).text,
+                                    text_duration(median_ns).text),
+                        "Run `stats` over its time with --from and --to."));
 }
 
 static void find_straggler(struct findings *findings)

@@ -23,8 +23,8 @@ struct sweep {
     struct report *report;
     const struct trace_process *process;
     struct work_order *order;
-    struct span_slot *slots; /* NULL if the process has no dependencies */
-    int64_t *held_until_ns;  /* by track: what a barrier in the queue waited for */
+    struct span_slot *slots;  /* NULL if the process has no dependencies */
+    int64_t *held_until_ns;   /* by track: what a barrier in the queue waited for */
     int64_t *waited_until_ns; /* by track */
     struct cover nccl;
     bool presents;
@@ -158,11 +158,12 @@ static void add_launch(struct report *report, const struct work *work, struct ga
         const struct trace_site *site = trace_site(work->queue->process, work->site);
         if (!report->tiny_votes)
             report->tiny_site = site;
-        report->tiny_votes = report->tiny_site == site ? report->tiny_votes + 1 : report->tiny_votes - 1;
+        report->tiny_votes =
+            report->tiny_site == site ? report->tiny_votes + 1 : report->tiny_votes - 1;
     }
-    probes_add(report->probes, work->origin,
-               (struct probe){work->submit_ns, work->submit_ns + 1, ns, gap_ns, PROBE_LAUNCH,
-                              measures});
+    probes_add(
+        report->probes, work->origin,
+        (struct probe){work->submit_ns, work->submit_ns + 1, ns, gap_ns, PROBE_LAUNCH, measures});
 }
 
 static void add_nccl(struct sweep *sweep, const struct work *work)
@@ -190,8 +191,9 @@ static void take_work(struct sweep *sweep, const struct work *work)
     struct gap gap = add_gap(sweep, device, work, ready);
     if (gap.submitted_ns > gap.start_ns) {
         report->restart_ns += MIN(gap.end_ns - gap.ready_ns, RESTART_NS);
-        probes_add(report->probes, work->origin,
-                   (struct probe){gap.start_ns, gap.submitted_ns, .kind = PROBE_IDLE, .tag = number});
+        probes_add(
+            report->probes, work->origin,
+            (struct probe){gap.start_ns, gap.submitted_ns, .kind = PROBE_IDLE, .tag = number});
     }
 
     bool inside = work->start_ns <= report->window.to_ns && work->end_ns >= report->window.from_ns;

@@ -38,7 +38,8 @@ void report_add_locks(const struct report *report, json_t *out)
             struct tally tally = waits.by_lock.items[i];
             if (!tally.count)
                 continue;
-            const struct trace_track *holder = lock->blames.count ? lock->blames.items->holder : NULL;
+            const struct trace_track *holder =
+                lock->blames.count ? lock->blames.items->holder : NULL;
             json_t *row = json_object();
             set_text(row, "name", lock->name);
             set_process(row, process);

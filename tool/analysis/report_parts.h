@@ -86,8 +86,8 @@ struct report {
     struct communication *communication; /* by process */
 
     ARRAY(struct tally) by_path[MEASURES];
-    struct tally patterns[MEASURES];     /* from MEASURE_TINY on, with a GPU track's example */
-    const struct trace_site *tiny_site;  /* the commonest tiny kernel, if one is most of them */
+    struct tally patterns[MEASURES];    /* from MEASURE_TINY on, with a GPU track's example */
+    const struct trace_site *tiny_site; /* the commonest tiny kernel, if one is most of them */
     uint64_t tiny_votes, launches;
     int64_t restart_ns; /* idle time between a host's wait and the start of the next work */
 
@@ -134,9 +134,6 @@ void report_add_findings(struct report *report, json_t *out);
 
 /* Sets `track`, `start_ns` and `end_ns`. */
 void set_stretch(json_t *object, struct stretch stretch);
-
-/* Sets `function`, `file` and `line`. */
-void set_site(json_t *object, const struct trace_site *site);
 
 /* Sets `pid`, `process` and `rank`. */
 void set_process(json_t *object, const struct trace_process *process);

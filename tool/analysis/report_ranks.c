@@ -117,9 +117,9 @@ static json_t *imbalance_json(const struct report *report, const struct rank *ra
     set_text(object, "host", process->host);
     set_ns(object, "working_ns", working_ns(straggler));
     set_ns(object, "others_mean_ns", (total_ns - working_ns(straggler)) / (int64_t)(count - 1));
-    set_stretch(object,
-                (struct stretch){main_track(report, process), report_clip(report, process->start_ns),
-                                 report_clip(report, process->end_ns)});
+    set_stretch(object, (struct stretch){main_track(report, process),
+                                         report_clip(report, process->start_ns),
+                                         report_clip(report, process->end_ns)});
     return object;
 }
 
@@ -135,8 +135,8 @@ void report_add_ranks(const struct report *report, json_t *out)
         const struct communication *of = &report->communication[i];
         int64_t span_ns = report_length(report, process->start_ns, process->end_ns);
         if (process->rank >= 0)
-            *ARRAY_ADD(ranks) =
-                (struct rank){process, span_ns, MIN(of->mpi_ns + of->nccl_ns - of->both_ns, span_ns)};
+            *ARRAY_ADD(ranks) = (struct rank){process, span_ns,
+                                              MIN(of->mpi_ns + of->nccl_ns - of->both_ns, span_ns)};
     }
     ARRAY_SORT(ranks, compare_ranks);
     size_t count = 0;

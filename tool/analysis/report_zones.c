@@ -83,7 +83,7 @@ void report_take_answer(void *context, const struct probe *probe, struct stretch
 
 struct row {
     struct tally tally;
-    int64_t inside_ns; /* with the zones inside it */
+    int64_t inside_ns;   /* with the zones inside it */
     size_t last_counted; /* plus one: the path that was last added to inside_ns */
     size_t path_count;
     struct {
@@ -106,7 +106,8 @@ static const struct label *parent_label(const struct paths *paths, uint32_t path
 static bool is_same_row(const struct paths *paths, uint32_t a, uint32_t b)
 {
     return paths_last(paths, a) == paths_last(paths, b) &&
-           (paths->grouping->by != GROUP_PARENT || parent_label(paths, a) == parent_label(paths, b));
+           (paths->grouping->by != GROUP_PARENT ||
+            parent_label(paths, a) == parent_label(paths, b));
 }
 
 static struct row *row_of(struct rows *rows, uint32_t path)
@@ -322,8 +323,8 @@ static void explain_by_usage(const struct trace_usage *usage, const struct sampl
     /* The samples are coarse, so a little may have run just outside. */
     if (ns < (double)samples->ns / 2 || ns >= (double)INT64_MAX || !samples->ns)
         return;
-    json_t *object = json_pack("{sI ss s[]}", "pid", (json_int_t)usage->pid, "zone",
-                               "(on a processor)", "path");
+    json_t *object =
+        json_pack("{sI ss s[]}", "pid", (json_int_t)usage->pid, "zone", "(on a processor)", "path");
     set_text(object, "process", usage->process_name);
     set_text(object, "thread", usage->name);
     set_ns(object, "ns", MIN((int64_t)ns, samples->ns));

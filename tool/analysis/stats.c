@@ -81,8 +81,9 @@ static struct stats_row *find_row(struct tally *tally, struct stats_row **by_sit
     if (zone->attributes && named->row && named->site == zone->site)
         return named->row;
     struct stats_row *row;
-    if (zone->attributes && (tally->grouping->by == GROUP_SIZE ||
-                             trace_attribute(batch->strings[zone->attributes], ATTRIBUTE_NAME).data))
+    if (zone->attributes &&
+        (tally->grouping->by == GROUP_SIZE ||
+         trace_attribute(batch->strings[zone->attributes], ATTRIBUTE_NAME).data))
         row = row_of(tally, batch, zone);
     else if (!(row = by_site[zone->site]))
         row = by_site[zone->site] = row_of(tally, batch, zone);
@@ -92,14 +93,14 @@ static struct stats_row *find_row(struct tally *tally, struct stats_row **by_sit
 
 static inline void add_duration(struct stats_row *row, uint64_t ns, uint64_t self_ns)
 {
-        row->count++;
-        row->total_ns += ns;
-        row->self_ns += self_ns;
-        if (__builtin_expect(ns < row->min_ns || ns > row->max_ns, 0)) {
-            row->min_ns = MIN(row->min_ns, ns);
-            row->max_ns = MAX(row->max_ns, ns);
-        }
-        histogram_add(&row->durations, ns);
+    row->count++;
+    row->total_ns += ns;
+    row->self_ns += self_ns;
+    if (__builtin_expect(ns < row->min_ns || ns > row->max_ns, 0)) {
+        row->min_ns = MIN(row->min_ns, ns);
+        row->max_ns = MAX(row->max_ns, ns);
+    }
+    histogram_add(&row->durations, ns);
 }
 
 static bool add_batch(void *context, unsigned worker, const struct trace_batch *batch)
@@ -170,8 +171,8 @@ static void ask_for_launchers(struct tally *tally, struct probes *probes, struct
         if (zone->start_ns <= window.to_ns && zone->end_ns >= window.from_ns)
             probes_add(probes, span->origin,
                        (struct probe){span->submit_ns, span->submit_ns + 1,
-                                      zone->end_ns - zone->start_ns, zone->self_ns, batch.unfinished,
-                                      paths_label(tally->paths, &batch, zone)});
+                                      zone->end_ns - zone->start_ns, zone->self_ns,
+                                      batch.unfinished, paths_label(tally->paths, &batch, zone)});
     }
 }
 

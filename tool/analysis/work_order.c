@@ -86,7 +86,8 @@ struct work_order *work_order_create(struct trace *trace, struct trace_track *co
     order->zones_are_ranges = allocate(count, sizeof(bool));
     order->nccl_sites = allocate(process->sites.count, sizeof(bool));
     for (uint32_t site = 0; site < process->sites.count; site++)
-        order->nccl_sites[site] = name_is_nccl_kernel(bytes_of_text(trace_site(process, site)->name));
+        order->nccl_sites[site] =
+            name_is_nccl_kernel(bytes_of_text(trace_site(process, site)->name));
     for (size_t i = 0; i < count; i++)
         plan_queue(order, i, window);
     ARRAY_SORT(order->plan, compare_pieces);
@@ -149,8 +150,8 @@ static void open_piece(struct work_order *order, struct planned_piece planned)
         enum work_role role =
             role_of(zone, span->work, said->named ? said->nccl : order->nccl_sites[zone->site]);
         if (role != ROLE_ENCLOSING || !*ranges)
-            *end++ = (struct work){zone->start_ns, zone->end_ns,  zone->self_ns, span->submit_ns,
-                                   span->id,       queue,         span->origin,  zone->site,
+            *end++ = (struct work){zone->start_ns, zone->end_ns,   zone->self_ns, span->submit_ns,
+                                   span->id,       queue,          span->origin,  zone->site,
                                    (uint8_t)role,  said->blocking, said->pageable};
     }
     if (end == all) {

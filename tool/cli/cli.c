@@ -40,8 +40,8 @@ int cli_next_option(int argc, char **argv, const char *letters, const struct opt
                     const char *help)
 {
     char all[64];
-    bool in_order = *letters == '+';
-    snprintf(all, sizeof all, "%s:h%s", in_order ? "+" : "", letters + in_order);
+    int mode = *letters == '+' || *letters == '-';
+    snprintf(all, sizeof all, "%.*s:h%s", mode, letters, letters + mode);
     int option = getopt_long(argc, argv, all, options, NULL);
     if (option == 'h') {
         fputs(help, stdout);
@@ -93,6 +93,11 @@ struct trace *cli_open(int argc, char **argv, unsigned flags)
 {
     if (optind >= argc)
         cli_usage_error("%s needs a trace file", cli_command);
+    return cli_open_files((const char *const *)argv + optind, (size_t)(argc - optind), flags);
+}
+
+struct trace *cli_open_files(const char *const *paths, size_t count, unsigned flags)
+{
     /* A trace keeps each of its files open. */
     struct rlimit files;
     if (!getrlimit(RLIMIT_NOFILE, &files)) {
@@ -100,8 +105,7 @@ struct trace *cli_open(int argc, char **argv, unsigned flags)
         setrlimit(RLIMIT_NOFILE, &files);
     }
     char *error;
-    struct trace *trace =
-        trace_open((const char *const *)argv + optind, (size_t)(argc - optind), flags, &error);
+    struct trace *trace = trace_open(paths, count, flags, &error);
     if (!trace) {
         cli_say("%s", error);
         free(error);

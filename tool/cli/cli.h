@@ -13,9 +13,11 @@ enum {
     STATUS_USAGE = 2
 };
 
+int diff_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int record_main(int argc, char **argv);
+int report_main(int argc, char **argv);
 int stats_main(int argc, char **argv);
 int view_main(int argc, char **argv);
 
@@ -26,7 +28,8 @@ __attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);
 __attribute__((format(printf, 1, 2))) _Noreturn void cli_usage_error(const char *format, ...);
 
 /* getopt_long(), except that it deals with -h, --help and errors itself, by exiting. `options`
- * ends with CLI_OPTIONS_END. A `letters` that starts with "+" stops at the first other argument. */
+ * ends with CLI_OPTIONS_END. A `letters` that starts with "+" stops at the first other argument;
+ * with "-", each of those is returned as option 1. */
 int cli_next_option(int argc, char **argv, const char *letters, const struct option *options,
                     const char *help);
 #define CLI_OPTIONS_END               \
@@ -57,6 +60,7 @@ struct trace_window cli_window_in(const struct trace *trace, struct trace_window
 
 /* Opens the files that follow the options, and prints the trace's notices. Exits if it cannot. */
 struct trace *cli_open(int argc, char **argv, unsigned flags);
+struct trace *cli_open_files(const char *const *paths, size_t count, unsigned flags);
 
 /* Says what was lost or misused, if anything was. */
 void cli_warn_of_losses(const struct trace *trace);

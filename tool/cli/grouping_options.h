@@ -10,8 +10,9 @@
     {                                            \
         "group-by", required_argument, NULL, 'G' \
     }
-#define GROUPING_HELP                                                                              \
-    "  --rename REGEX=TEXT     replace each match in zones' names; \\1 is a group. May be repeated\n" \
+#define GROUPING_HELP                                                                       \
+    "  --rename REGEX=TEXT     replace each match in zones' names; \\1 is a group. May be " \
+    "repeated\n"                                                                            \
     "  --group-by KEY          a row for each parent zone, size or rank too: parent, size, rank\n"
 
 /* False if the option is neither of these. */

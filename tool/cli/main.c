@@ -9,7 +9,9 @@ static const struct command {
 } commands[] = {
     {"record", "run a program and record it and its children", record_main},
     {"view", "show the timeline in a browser", view_main},
+    {"report", "say where the time went, and why the GPU was idle", report_main},
     {"stats", "print counts and times for each zone", stats_main},
+    {"diff", "compare runs, and fail on a regression", diff_main},
     {"info", "describe a trace: processes, threads, GPUs, and anything lost", info_main},
     {"export", "write a trace's zones in another format", export_main},
 };

@@ -13,6 +13,7 @@
 #include "tool/cli/capture_options.h"
 #include "tool/cli/child.h"
 #include "tool/cli/cli.h"
+#include "tool/cli/report.h"
 #include "tool/cli/sampler.h"
 #include "trace/format/clock.h"
 #include "trace/format/host.h"
@@ -135,7 +136,8 @@ static void summarise(const char *path)
                 text_count(gpu_zones).text, unfinished ? ", and " : "",
                 unfinished ? text_count(unfinished).text : "", unfinished ? " unfinished," : "",
                 text_duration(trace->end_ns - trace->start_ns).text);
-        cli_say("next: tandem view %s", path);
+        report_say_summary(trace);
+        cli_say("next: tandem view %s, or tandem report %s", path, path);
     }
     trace_close(trace);
 }

@@ -13,8 +13,8 @@ static const char help[] =
     "                     [--rename REGEX=TEXT]... [--group-by parent|size|rank]\n\n"
     "Says where the time went and why the GPU was idle, starting with what is worth changing.\n\n"
     "  --format FORMAT         json has more rows, and times in nanoseconds\n"
-    "  --from TIME, --to TIME  only this range, as time since the trace began: 1.5s, 200ms\n" GROUPING_HELP
-    "\nExample: tandem report run.tandem --from 2s\n";
+    "  --from TIME, --to TIME  only this range, as time since the trace began: 1.5s, "
+    "200ms\n" GROUPING_HELP "\nExample: tandem report run.tandem --from 2s\n";
 
 enum {
     ROWS_SHOWN = 10,
@@ -25,12 +25,6 @@ enum {
     SUMMARY_BYTES_MAX = 16 << 20,
     SUMMARY_LINES = 2
 };
-
-static void add_owned(struct table *table, char *text)
-{
-    table_add(table, text);
-    free(text);
-}
 
 static char *source_of(const json_t *row)
 {
@@ -66,9 +60,9 @@ static void add_cells(struct table *table, const json_t *row, const char *const 
         const char *key = strchr(*columns, ':') + 1;
         const json_t *value = json_object_get(row, key);
         if (!strcmp(key, "source"))
-            add_owned(table, source_of(row));
+            table_take(table, source_of(row));
         else if (!strcmp(key, "path"))
-            add_owned(table, path_of(row));
+            table_take(table, path_of(row));
         else if (!json_is_integer(value))
             table_add(table, get_text(row, key));
         else if (strstr(key, "_ns"))
@@ -127,7 +121,8 @@ static char *describe_device(const json_t *device)
     return text_format("%s (%s, %s %d) was busy for %.0f%% of %s", get_text(device, "device"),
                        get_text(device, "api"), ranked ? "rank" : "pid",
                        (int)get_number(device, ranked ? "rank" : "pid"),
-                       percent(get_number(device, "busy_ns"), span_ns), text_duration(span_ns).text);
+                       percent(get_number(device, "busy_ns"), span_ns),
+                       text_duration(span_ns).text);
 }
 
 static void print_device(const json_t *device)
@@ -155,7 +150,8 @@ static void print_device(const json_t *device)
     if (get_number(device, "pacing_ns"))
         printf(", %s paced by the display", text_duration(get_number(device, "pacing_ns")).text);
     if (get_number(device, "paused_ns"))
-        printf("; %s around pauses is left out", text_duration(get_number(device, "paused_ns")).text);
+        printf("; %s around pauses is left out",
+               text_duration(get_number(device, "paused_ns")).text);
     putchar('\n');
 }
 
@@ -181,7 +177,8 @@ static void print_frames(const json_t *report)
 {
     const json_t *all = json_object_get(report, "frames");
     for (size_t s = 0; s < MIN(json_array_size(all), ROWS_SHOWN); s++) {
-        const json_t *series = json_array_get(all, s), *slowest = json_object_get(series, "slowest");
+        const json_t *series = json_array_get(all, s),
+                     *slowest = json_object_get(series, "slowest");
         putchar('\n');
         print_line(text_format("The slowest of %s frames in \"%s\" (median %s)",
                                text_count((uint64_t)get_number(series, "count")).text,
@@ -192,8 +189,9 @@ static void print_frames(const json_t *report)
             const json_t *frame = json_array_get(slowest, i);
             table_add(&table, text_count((uint64_t)get_number(frame, "number")).text);
             table_add(&table, text_duration(get_number(frame, "ns")).text);
-            table_add(&table,
-                      text_duration(get_number(frame, "start_ns") - get_number(report, "start_ns")).text);
+            table_add(
+                &table,
+                text_duration(get_number(frame, "start_ns") - get_number(report, "start_ns")).text);
         }
         table_print(&table);
     }
@@ -237,10 +235,13 @@ static void print_report(const json_t *report)
                "rrll", COLUMNS("blocked:blocked_ns", "waits:count", "source:source", "zone:path"));
     const char *const *zones =
         COLUMNS("self:self_ns", "total:total_ns", "count:count", "source:source", "zone:path");
-    print_rows("The longest GPU work", json_object_get(report, "gpu_zones"), ROWS_SHOWN, "rrrll", zones);
-    print_rows("The longest CPU zones", json_object_get(report, "cpu_zones"), ROWS_SHOWN, "rrrll", zones);
-    print_rows("Contended locks", json_object_get(report, "locks"), ROWS_SHOWN, "rrlll",
-               COLUMNS("waited:wait_ns", "waits:count", "held by:holder", "source:source", "lock:name"));
+    print_rows("The longest GPU work", json_object_get(report, "gpu_zones"), ROWS_SHOWN, "rrrll",
+               zones);
+    print_rows("The longest CPU zones", json_object_get(report, "cpu_zones"), ROWS_SHOWN, "rrrll",
+               zones);
+    print_rows(
+        "Contended locks", json_object_get(report, "locks"), ROWS_SHOWN, "rrlll",
+        COLUMNS("waited:wait_ns", "waits:count", "held by:holder", "source:source", "lock:name"));
     print_frames(report);
     print_ranks(report);
 }

@@ -12,7 +12,8 @@ static const char help[] =
     "                    [--rename REGEX=TEXT]... [--group-by parent|size|rank]\n\n"
     "Prints a row for each kind (cpu or gpu), name and source location, greatest total first.\n"
     "Self time leaves out the zones directly inside. Percentiles are within 1%.\n\n"
-    "  --format FORMAT         json and csv give times in nanoseconds\n" CLI_WINDOW_HELP GROUPING_HELP "\n"
+    "  --format FORMAT         json and csv give times in nanoseconds\n" CLI_WINDOW_HELP
+        GROUPING_HELP "\n"
     "Example: tandem stats run.tandem --from 2s --format json\n";
 
 static const char *const time_names[] = {"total", "self", "min", "mean",
@@ -74,8 +75,7 @@ static void print_json(const stats_rows *rows)
     for (size_t r = 0; r < rows->count; r++) {
         struct stats_row *row = rows->items[r];
         json_t *object = json_pack("{ss so sI}", "kind", kind_of(row), "name",
-                                   text_json(stats_name(row)), "count",
-                                   (json_int_t)row->count);
+                                   text_json(stats_name(row)), "count", (json_int_t)row->count);
         struct times times = times_of(row);
         for (size_t i = 0; i < COUNT_OF(time_names); i++) {
             char key[16];
@@ -96,42 +96,34 @@ static void print_json(const stats_rows *rows)
     puts("\n]");
 }
 
-static void print_cell(struct buffer *cell, struct bytes text)
-{
-    cell->size = 0;
-    text_append_csv(cell, text);
-    printf("%.*s,", (int)cell->size, cell->data);
-}
-
 static void print_csv(const stats_rows *rows)
 {
     fputs("kind,name,count,", stdout);
     for (size_t i = 0; i < COUNT_OF(time_names); i++)
         printf("%s_ns,", time_names[i]);
     puts("suspended_ns,unfinished,function,file,line,group");
-    struct buffer cell = {0};
     for (size_t r = 0; r < rows->count; r++) {
         struct stats_row *row = rows->items[r];
         printf("%s,", kind_of(row));
-        print_cell(&cell, stats_name(row));
+        print_csv_cell(stats_name(row), ',');
         printf("%" PRIu64 ",", row->count);
         struct times times = times_of(row);
         for (size_t i = 0; i < COUNT_OF(time_names); i++)
             printf("%" PRIu64 ",", times.ns[i]);
         printf("%" PRIu64 ",%" PRIu64 ",", row->suspended_ns, row->unfinished);
-        print_cell(&cell, bytes_of_text(row->site->function));
-        print_cell(&cell, bytes_of_text(row->site->file));
-        cell.size = 0;
-        text_append_csv(&cell, stats_group(row));
-        printf("%u,%.*s\n", row->site->line, (int)cell.size, cell.data);
+        print_csv_cell(bytes_of_text(row->site->function), ',');
+        print_csv_cell(bytes_of_text(row->site->file), ',');
+        printf("%u,", row->site->line);
+        print_csv_cell(stats_group(row), '\n');
     }
-    buffer_free(&cell);
 }
 
 int stats_main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"format", required_argument, NULL, 'f'}, CLI_WINDOW_OPTIONS, GROUPING_OPTIONS, CLI_OPTIONS_END};
+    static const struct option options[] = {{"format", required_argument, NULL, 'f'},
+                                            CLI_WINDOW_OPTIONS,
+                                            GROUPING_OPTIONS,
+                                            CLI_OPTIONS_END};
     static const char *const formats[] = {"table", "json", "csv", NULL};
     static void (*const printers[])(const stats_rows *) = {print_table, print_json, print_csv};
     struct trace_window window = TRACE_WHOLE;

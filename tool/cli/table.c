@@ -24,6 +24,12 @@ void table_add(struct table *table, const char *text)
     table_add_bytes(table, bytes_of_text(text));
 }
 
+void table_take(struct table *table, char *text)
+{
+    table_add(table, text);
+    free(text);
+}
+
 void table_add_headings(struct table *table, const char *headings)
 {
     for (size_t length; *headings; headings += length + (headings[length] == ' ')) {
@@ -37,6 +43,15 @@ void print_line(char *line)
     char *printable = text_printable(bytes_of_text(line));
     puts(printable);
     FREE_ALL(printable, line);
+}
+
+void print_csv_cell(struct bytes text, char end)
+{
+    struct buffer cell = {0};
+    text_append_csv(&cell, text);
+    buffer_append(&cell, &end, 1);
+    fwrite(cell.data, 1, cell.size, stdout);
+    buffer_free(&cell);
 }
 
 void table_print(struct table *table)
