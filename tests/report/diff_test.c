@@ -54,6 +54,26 @@ static void noise_passes_and_a_slowdown_fails(void **state)
     }
 }
 
+/* Where the host waits depends on how it was scheduled. */
+static void a_zone_with_two_speeds_needs_its_slow_calls_to_agree(void **state)
+{
+    (void)state;
+    const struct {
+        int fast_calls;
+        double scale;
+        int status;
+    } runs[] = {{30, 1, 0}, {0, 1, 0}, {30, 1.25, 3}, {0, 1.5, 3}};
+    for (size_t r = 0; r < COUNT_OF(runs); r++) {
+        script_open((struct script_setup){0});
+        for (int i = 0; i < 50; i++)
+            script_zone("wait", i * 1000,
+                        i * 1000 + runs[r].scale * (i < runs[r].fast_calls ? 20 : 600));
+        script_close(r ? "new" : "old", 50000);
+        if (r)
+            assert_int_equal(run("tandem diff old new --fail-above 10").status, runs[r].status);
+    }
+}
+
 static void options_adjust_the_gate(void **state)
 {
     (void)state;
@@ -139,7 +159,9 @@ static void an_untrustworthy_comparison_fails_with_the_reason(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRATCH_TEST(noise_passes_and_a_slowdown_fails), SCRATCH_TEST(options_adjust_the_gate),
+        SCRATCH_TEST(noise_passes_and_a_slowdown_fails),
+        SCRATCH_TEST(a_zone_with_two_speeds_needs_its_slow_calls_to_agree),
+        SCRATCH_TEST(options_adjust_the_gate),
         SCRATCH_TEST(zones_match_by_name_and_then_by_function),
         SCRATCH_TEST(an_untrustworthy_comparison_fails_with_the_reason)};
     return cmocka_run_group_tests(tests, NULL, NULL);

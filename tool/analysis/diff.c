@@ -12,7 +12,8 @@ enum {
     STEADY_PERCENTILE = 10,
     STEADY_CALLS_MIN = 5,
     STEADY_DELTA_NS = 1000,
-    STEADY_SHARE = 400 /* a change must add up to 1/this of the greatest zone's steady time */
+    STEADY_SPREAD = 10, /* slow calls this many times longer than fast ones are of another kind */
+    STEADY_SHARE = 400  /* a change must add up to 1/this of the greatest zone's steady time */
 };
 
 const char *const diff_metric_names[] = {"steady", "min",   "p50",  "mean",  "p90", "p99",
@@ -195,6 +196,13 @@ static uint64_t steady_bound(struct side side, int deviations)
     return histogram_at_rank(&row->durations, (uint64_t)fmin(fmax(rank, 1), calls));
 }
 
+/* The ninetieth percentile, but never the one call that may have compiled. */
+static uint64_t slow_call_ns(struct side side)
+{
+    struct stats_row *row = best_run(side);
+    return histogram_at_rank(&row->durations, row->count * 9 / 10);
+}
+
 /* ---- Judging -------------------------------------------------------------------------------- */
 
 /* The time in these is the driver's, or that of whatever they wait for. */
@@ -229,6 +237,18 @@ static double change_percent(uint64_t before, uint64_t after)
     return 100 * ((double)after - (double)before) / (double)MAX(before, 1);
 }
 
+/* A zone that sometimes waits and sometimes does not has two speeds, and its tenth percentile may
+ * jump from one to the other. Its slow calls must agree. */
+static bool is_surely_slower(struct side slow, struct side fast, double threshold_percent)
+{
+    bool has_two_speeds = slow_call_ns(fast) / STEADY_SPREAD > side_value(fast, METRIC_STEADY);
+    return steady_bound(slow, -2) > steady_bound(fast, 2) &&
+           (!has_two_speeds ||
+            change_percent(slow_call_ns(fast), side_value(slow, METRIC_P50)) > threshold_percent ||
+            (change_percent(slow_call_ns(fast), slow_call_ns(slow)) > threshold_percent &&
+             side_value(slow, METRIC_STEADY) / STEADY_SPREAD < side_value(fast, METRIC_STEADY)));
+}
+
 static const char *judge(const struct diff *diff, const struct entry *entry, struct side old,
                          struct side new)
 {
@@ -247,7 +267,8 @@ static const char *judge(const struct diff *diff, const struct entry *entry, str
             fmax(STEADY_DELTA_NS, diff->greatest_ns / STEADY_SHARE / (double)best_run(new)->count);
     if (fabs(change_percent(before, after)) <= options->threshold_percent || delta < least)
         return "same";
-    if (steady && steady_bound(slower ? new : old, -2) <= steady_bound(slower ? old : new, 2))
+    if (steady &&
+        !is_surely_slower(slower ? new : old, slower ? old : new, options->threshold_percent))
         return "same";
     return slower ? "slower" : "faster";
 }

@@ -85,6 +85,7 @@ struct row {
     struct tally tally;
     int64_t inside_ns;   /* with the zones inside it */
     size_t last_counted; /* plus one: the path that was last added to inside_ns */
+    uint64_t inside_count;
     size_t path_count;
     struct {
         uint32_t path;
@@ -140,7 +141,10 @@ static void add_path(struct rows *rows, uint32_t path, struct tally tally, bool 
     uint32_t around = path;
     do {
         row = row_of(rows, around);
-        row->inside_ns += row->last_counted == path + (size_t)1 ? 0 : tally.ns;
+        if (row->last_counted != path + (size_t)1) {
+            row->inside_ns += tally.ns;
+            row->inside_count += tally.count;
+        }
         row->last_counted = path + (size_t)1;
         around = rows->paths->all.items[around].parent;
     } while (to_ancestors && around > PATH_ELIDED);
@@ -201,7 +205,7 @@ static json_t *rows_json(const struct rows *rows, enum measure measure)
         json_t *object = add_object(array);
         set_zone(object, rows->paths, row->paths[0].path);
         set_ns(object, key, row->inside_ns);
-        set_number(object, "count", row->tally.count);
+        set_number(object, "count", row->inside_count);
         if (measure == MEASURE_GPU) {
             set_ns(object, "self_gpu_ns", row->tally.ns);
             continue;
