@@ -36,6 +36,28 @@ TANDEM_API uint32_t tandem_recorder_epoch(void);
  * contents share an id, so a site on the stack serves for names from a bounded set. */
 TANDEM_API uint32_t tandem_recorder_site(tandem_site *site);
 
+/* A site's contents, with texts that need not end in a NUL. An empty name is none. */
+struct recorder_place {
+    struct bytes name, function, file;
+    uint32_t line, color;
+};
+
+/* A site with its own copy of the texts. It lasts as long as the process. */
+struct recorder_kept {
+    tandem_site site;
+    const void *_Atomic owner; /* these two are for callers, and start as zero */
+    _Atomic uint32_t count;
+    uint32_t name_size, function_size, file_size;
+    uint64_t hash;
+    char texts[];
+};
+
+/* The kept site with these contents, or NULL. It takes no lock. */
+TANDEM_API struct recorder_kept *tandem_recorder_find(const struct recorder_place *place);
+
+/* The same, but makes one if there is none. NULL when not recording, or out of memory. */
+TANDEM_API struct recorder_kept *tandem_recorder_keep(const struct recorder_place *place);
+
 /* The site that has only this name, as series, plots and pools have. 0 for NULL. It takes no lock
  * once the name is known. */
 TANDEM_API uint32_t tandem_recorder_name(const char *name);
