@@ -41,6 +41,13 @@ if(TANDEM_SANITIZE)
     add_link_options(-fsanitize=${TANDEM_SANITIZE})
 endif()
 
+# tandem_use_tracys_headers(TARGET): <tracy/...> means the real Tracy's, and not include/tracy.
+function(tandem_use_tracys_headers target)
+    get_target_property(folders Tracy::TracyClient INTERFACE_INCLUDE_DIRECTORIES)
+    target_include_directories(${target} SYSTEM BEFORE PRIVATE ${folders}
+                               ${PROJECT_SOURCE_DIR}/include)
+endfunction()
+
 # tandem_module(NAME FOUND NEEDS): records whether an optional module is built, and what it needs.
 function(tandem_module name found needs)
     if(found)

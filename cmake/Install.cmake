@@ -2,10 +2,12 @@
 
 include(CMakePackageConfigHelpers)
 
-# tandem_library(TARGET NAME name DESCRIPTION text HEADERS... SOURCES... [PC_REQUIRES...])
+# tandem_library(TARGET NAME name DESCRIPTION text HEADERS... SOURCES... [PC_REQUIRES...]
+#                [PC_CFLAGS...] [PC_LIBS...])
 # A shared library that is never unloaded, known to users as Tandem::name.
 function(tandem_library target)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "NAME;DESCRIPTION" "HEADERS;SOURCES;PC_REQUIRES")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "NAME;DESCRIPTION"
+                          "HEADERS;SOURCES;PC_REQUIRES;PC_CFLAGS;PC_LIBS")
     add_library(${target} SHARED ${arg_SOURCES})
     add_library(Tandem::${arg_NAME} ALIAS ${target})
     set_target_properties(${target} PROPERTIES EXPORT_NAME ${arg_NAME}
@@ -22,6 +24,8 @@ function(tandem_library target)
     file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
          ${CMAKE_INSTALL_FULL_INCLUDEDIR})
     list(JOIN arg_PC_REQUIRES " " pc_requires)
+    list(JOIN arg_PC_CFLAGS " " pc_cflags)
+    list(JOIN arg_PC_LIBS " " pc_libs)
     configure_file(${PROJECT_SOURCE_DIR}/cmake/library.pc.in ${target}.pc @ONLY)
     install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${target}.pc
             DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
