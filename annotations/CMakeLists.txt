@@ -1,0 +1,2 @@
+add_subdirectory(tracy)
+add_subdirectory(fortran)
