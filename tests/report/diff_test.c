@@ -59,10 +59,9 @@ static void a_zone_with_two_speeds_needs_its_slow_calls_to_agree(void **state)
 {
     (void)state;
     const struct {
-        int fast_calls;
         double scale;
-        int status;
-    } runs[] = {{30, 1, 0}, {0, 1, 0}, {30, 1.25, 3}, {0, 1.5, 3}};
+        int fast_calls, status;
+    } runs[] = {{1, 30, 0}, {1, 0, 0}, {1.25, 30, 3}, {1.5, 0, 3}};
     for (size_t r = 0; r < COUNT_OF(runs); r++) {
         script_open((struct script_setup){0});
         for (int i = 0; i < 50; i++)

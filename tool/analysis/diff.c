@@ -73,7 +73,7 @@ static struct dictionary find_shared_names(const struct diff *diff, struct buffe
             put_name(key, diff->runs[run].items[i]);
             uint32_t number = dictionary_add(&names, buffer_bytes(key));
             must(number);
-            if (number > sites.count)
+            if (number - 1 >= sites.count)
                 *ARRAY_ADD(sites) = site;
             const struct trace_site *first = sites.items[number - 1];
             if (strcmp(first->function, site->function) != 0 ||
@@ -103,7 +103,7 @@ static void match(struct diff *diff)
             }
             uint32_t number = dictionary_add(&keys, buffer_bytes(&key));
             must(number);
-            if (number > diff->entries.count)
+            if (number - 1 >= diff->entries.count)
                 *ARRAY_ADD(diff->entries) =
                     (struct entry){.by_run = allocate(diff->count, sizeof(struct stats_row *))};
             struct entry *entry = &diff->entries.items[number - 1];

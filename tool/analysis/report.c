@@ -1,5 +1,7 @@
 #include "tool/analysis/report.h"
 
+#include <pthread.h>
+
 #include "tool/analysis/report_parts.h"
 #include "tool/analysis/stats.h"
 
@@ -51,6 +53,21 @@ static void add_busiest(const stats_rows *rows, json_t *out)
     }
 }
 
+struct scan {
+    const struct report *report;
+    struct trace_visitor *mpi;
+    stats_rows rows;
+};
+
+static void *run_scan(void *argument)
+{
+    struct scan *scan = argument;
+    const struct report *report = scan->report;
+    scan->rows =
+        stats_compute_grouped(report->trace, report->window, report->paths->grouping, scan->mpi);
+    return NULL;
+}
+
 json_t *report_compute(struct trace *trace, struct trace_window window,
                        const struct grouping *grouping)
 {
@@ -66,15 +83,21 @@ json_t *report_compute(struct trace *trace, struct trace_window window,
     set_ns(out, "duration_ns", report_length(&report, trace->start_ns, trace->end_ns));
     add_array(out, "findings");
 
-    struct trace_visitor *mpi = report_mpi_visitor(&report);
-    stats_rows rows = stats_compute_grouped(trace, window, grouping, mpi);
-    report_take_mpi(&report, mpi);
-    add_busiest(&rows, out);
-    stats_free(&rows);
-
+    /* The sweep has work for one thread only, so the scan runs beside it, unless the sweep needs
+     * to know which threads call MPI. */
+    struct scan scan = {.report = &report, .mpi = report_mpi_visitor(&report)};
+    pthread_t scanner;
+    bool beside = !scan.mpi && !pthread_create(&scanner, NULL, run_scan, &scan);
+    if (!beside)
+        run_scan(&scan);
+    report_take_mpi(&report, scan.mpi);
     report.probes = probes_create(report.paths, report_take_answer, &report);
     report_sweep(&report);
     probes_finish(report.probes);
+    if (beside)
+        pthread_join(scanner, NULL);
+    add_busiest(&scan.rows, out);
+    stats_free(&scan.rows);
 
     report_add_devices(&report, out);
     report_add_zones(&report, out);

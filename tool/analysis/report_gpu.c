@@ -23,6 +23,7 @@ struct sweep {
     struct report *report;
     const struct trace_process *process;
     struct work_order *order;
+    struct probes *waits;     /* apart from the work's probes, which trail them */
     struct span_slot *slots;  /* NULL if the process has no dependencies */
     int64_t *held_until_ns;   /* by track: what a barrier in the queue waited for */
     int64_t *waited_until_ns; /* by track */
@@ -214,9 +215,8 @@ static void take_work_before(struct sweep *sweep, uint64_t id)
 
 /* Dependencies are recorded before or after their work runs, so the work trails them by half the
  * slots. */
-static bool take_dependency(void *context, const struct timed_event *timed)
+static void take_dependency(struct sweep *sweep, const struct timed_event *timed)
 {
-    struct sweep *sweep = context;
     uint64_t id = timed->event->fields[DEPENDENCY_SPAN];
     if (id > SPAN_SLOTS / 2)
         take_work_before(sweep, id - SPAN_SLOTS / 2);
@@ -224,23 +224,27 @@ static bool take_dependency(void *context, const struct timed_event *timed)
     for (uint64_t *cause = causes; cause != causes + CAUSES_MAX; cause++)
         earliest = *cause < *earliest ? cause : earliest;
     *earliest = MAX(*earliest, timed->event->fields[DEPENDENCY_ON_SPAN]);
-    return true;
 }
 
 /* One call that waits for several things records a wait for each. */
-static bool take_host_wait(void *context, const struct timed_event *timed)
+static void take_host_wait(struct sweep *sweep, const struct timed_event *timed)
 {
-    struct sweep *sweep = context;
     struct report *report = sweep->report;
-    if (!timed->thread)
-        return true;
     int64_t begin_ns = trace_time_ns(sweep->process, timed->event->fields[HOST_WAIT_BEGIN_TICKS]);
     int64_t *until_ns = &sweep->waited_until_ns[timed->thread->index];
-    probes_add(report->probes, timed->thread,
+    probes_add(sweep->waits, timed->thread,
                (struct probe){report_clip(report, MAX(begin_ns, *until_ns)),
                               report_clip(report, timed->ns), .kind = PROBE_BLOCKED,
                               .tag = begin_ns >= *until_ns});
     *until_ns = timed->ns;
+}
+
+static bool take_event(void *sweep, const struct timed_event *timed)
+{
+    if (timed->event->type == EVENT_GPU_DEPENDENCY)
+        take_dependency(sweep, timed);
+    else if (timed->thread)
+        take_host_wait(sweep, timed);
     return true;
 }
 
@@ -267,18 +271,15 @@ static void sweep_process(struct sweep sweep, struct trace_track *const *queues,
     for (uint32_t site = 0; site < process->sites.count; site++)
         sweep.presents |= name_is_present(bytes_of_text(trace_site(process, site)->name));
     sweep.order = work_order_create(report->trace, queues, count, report->window);
-    if (trace_event_types(process) & EVENT_BIT(EVENT_GPU_DEPENDENCY)) {
+    if (trace_event_types(process) & EVENT_BIT(EVENT_GPU_DEPENDENCY))
         sweep.slots = allocate(SPAN_SLOTS, sizeof *sweep.slots);
-        trace_merge_events(report->trace, process, EVENT_BIT(EVENT_GPU_DEPENDENCY), TRACE_WHOLE,
-                           take_dependency, &sweep);
-    }
+    trace_merge_events(report->trace, process,
+                       EVENT_BIT(EVENT_GPU_DEPENDENCY) | EVENT_BIT(EVENT_GPU_HOST_WAIT),
+                       TRACE_WHOLE, take_event, &sweep);
     take_work_before(&sweep, UINT64_MAX);
     work_order_destroy(sweep.order);
     free(sweep.slots);
     report->communication[process->index].nccl_ns = sweep.nccl.ns;
-    trace_merge_events(report->trace, process, EVENT_BIT(EVENT_GPU_HOST_WAIT),
-                       (struct trace_window){report->window.from_ns, INT64_MAX}, take_host_wait,
-                       &sweep);
 }
 
 void report_sweep(struct report *report)
@@ -286,6 +287,7 @@ void report_sweep(struct report *report)
     struct trace_track *const *tracks = report->trace->tracks.items;
     size_t count = report->trace->tracks.count;
     struct sweep sweep = {.report = report,
+                          .waits = probes_create(report->paths, report_take_answer, report),
                           .held_until_ns = allocate(count, sizeof(int64_t)),
                           .waited_until_ns = allocate(count, sizeof(int64_t)),
                           .nccl.until_ns = INT64_MIN};
@@ -298,6 +300,7 @@ void report_sweep(struct report *report)
             end++;
         sweep_process(sweep, tracks + first, end - first);
     }
+    probes_finish(sweep.waits);
     FREE_ALL(sweep.held_until_ns, sweep.waited_until_ns);
 }
 

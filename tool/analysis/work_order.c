@@ -1,6 +1,12 @@
 #include "tool/analysis/work_order.h"
 
+#include <pthread.h>
+
 #include "tool/analysis/grouping.h"
+
+enum {
+    READ_AHEAD = 16 /* pieces */
+};
 
 struct planned_piece {
     int64_t first_ns;
@@ -25,6 +31,15 @@ struct work_order {
     size_t opened;
     ARRAY(struct open_piece) heap;
     ARRAY(struct description) descriptions;
+
+    /* Placing work on the host's clock costs as much as all that is done with it, so where there
+     * is much, a thread reads ahead. The cursor, the descriptions and the ranges are then its. */
+    bool reads_ahead, abandoned;
+    pthread_t reader;
+    pthread_mutex_t mutex; /* guards `opened`, `read`, `ready` and `abandoned` */
+    pthread_cond_t changed;
+    size_t read;
+    struct open_piece ready[READ_AHEAD];
 };
 
 static bool has_commands(const struct trace_batch *batch)
@@ -76,33 +91,6 @@ static int compare_pieces(const void *left, const void *right)
     return COMPARE(a->first_ns, b->first_ns);
 }
 
-struct work_order *work_order_create(struct trace *trace, struct trace_track *const *queues,
-                                     size_t count, struct trace_window window)
-{
-    const struct trace_process *process = queues[0]->process;
-    struct work_order *order = allocate(1, sizeof *order);
-    order->cursor = trace_cursor_create(trace);
-    order->queues = queues;
-    order->zones_are_ranges = allocate(count, sizeof(bool));
-    order->nccl_sites = allocate(process->sites.count, sizeof(bool));
-    for (uint32_t site = 0; site < process->sites.count; site++)
-        order->nccl_sites[site] =
-            name_is_nccl_kernel(bytes_of_text(trace_site(process, site)->name));
-    for (size_t i = 0; i < count; i++)
-        plan_queue(order, i, window);
-    ARRAY_SORT(order->plan, compare_pieces);
-    return order;
-}
-
-void work_order_destroy(struct work_order *order)
-{
-    for (size_t i = 0; i < order->heap.count; i++)
-        free(order->heap.items[i].all);
-    trace_cursor_destroy(order->cursor);
-    FREE_ALL(order->zones_are_ranges, order->nccl_sites, order->plan.items, order->heap.items,
-             order->descriptions.items, order);
-}
-
 static struct description describe(struct bytes attributes)
 {
     struct bytes name = trace_attribute(attributes, ATTRIBUTE_NAME);
@@ -129,12 +117,12 @@ static bool is_earlier(const struct open_piece *a, const struct open_piece *b)
 }
 
 /* A piece's work is already in order. */
-static void open_piece(struct work_order *order, struct planned_piece planned)
+static struct open_piece read_piece(struct work_order *order, struct planned_piece planned)
 {
     const struct trace_track *queue = order->queues[planned.queue];
     struct trace_batch batch = trace_read_piece(order->cursor, queue, planned.index);
     if (!batch.count)
-        return;
+        return (struct open_piece){0};
     bool *ranges = &order->zones_are_ranges[planned.queue];
     *ranges = *ranges || zones_are_ranges(&batch);
     ARRAY_RESERVE(order->descriptions, batch.string_count);
@@ -154,11 +142,85 @@ static void open_piece(struct work_order *order, struct planned_piece planned)
                                    span->id,       queue,          span->origin,  zone->site,
                                    (uint8_t)role,  said->blocking, said->pageable};
     }
-    if (end == all) {
-        free(all);
+    return (struct open_piece){all, all, end};
+}
+
+static void *read_ahead(void *argument)
+{
+    struct work_order *order = argument;
+    bool abandoned = false;
+    for (size_t i = 0; i < order->plan.count && !abandoned; i++) {
+        struct open_piece piece = read_piece(order, order->plan.items[i]);
+        pthread_mutex_lock(&order->mutex);
+        order->ready[order->read++ % READ_AHEAD] = piece;
+        pthread_cond_signal(&order->changed);
+        while (order->read - order->opened == READ_AHEAD && !order->abandoned)
+            pthread_cond_wait(&order->changed, &order->mutex);
+        abandoned = order->abandoned;
+        pthread_mutex_unlock(&order->mutex);
+    }
+    return NULL;
+}
+
+static struct open_piece next_piece(struct work_order *order)
+{
+    if (!order->reads_ahead)
+        return read_piece(order, order->plan.items[order->opened++]);
+    pthread_mutex_lock(&order->mutex);
+    while (order->read == order->opened)
+        pthread_cond_wait(&order->changed, &order->mutex);
+    struct open_piece piece = order->ready[order->opened++ % READ_AHEAD];
+    if (order->read - order->opened == READ_AHEAD / 2)
+        pthread_cond_signal(&order->changed);
+    pthread_mutex_unlock(&order->mutex);
+    return piece;
+}
+
+struct work_order *work_order_create(struct trace *trace, struct trace_track *const *queues,
+                                     size_t count, struct trace_window window)
+{
+    const struct trace_process *process = queues[0]->process;
+    struct work_order *order = allocate(1, sizeof *order);
+    order->cursor = trace_cursor_create(trace);
+    order->queues = queues;
+    order->zones_are_ranges = allocate(count, sizeof(bool));
+    order->nccl_sites = allocate(process->sites.count, sizeof(bool));
+    for (uint32_t site = 0; site < process->sites.count; site++)
+        order->nccl_sites[site] =
+            name_is_nccl_kernel(bytes_of_text(trace_site(process, site)->name));
+    for (size_t i = 0; i < count; i++)
+        plan_queue(order, i, window);
+    ARRAY_SORT(order->plan, compare_pieces);
+    pthread_mutex_init(&order->mutex, NULL);
+    pthread_cond_init(&order->changed, NULL);
+    order->reads_ahead =
+        order->plan.count > READ_AHEAD && !pthread_create(&order->reader, NULL, read_ahead, order);
+    return order;
+}
+
+void work_order_destroy(struct work_order *order)
+{
+    pthread_mutex_lock(&order->mutex);
+    order->abandoned = true;
+    pthread_cond_signal(&order->changed);
+    pthread_mutex_unlock(&order->mutex);
+    if (order->reads_ahead)
+        pthread_join(order->reader, NULL);
+    for (size_t i = order->opened; i < order->read; i++)
+        free(order->ready[i % READ_AHEAD].all);
+    for (size_t i = 0; i < order->heap.count; i++)
+        free(order->heap.items[i].all);
+    trace_cursor_destroy(order->cursor);
+    FREE_ALL(order->zones_are_ranges, order->nccl_sites, order->plan.items, order->heap.items,
+             order->descriptions.items, order);
+}
+
+static void push_piece(struct work_order *order, struct open_piece piece)
+{
+    if (piece.next == piece.end) {
+        free(piece.all);
         return;
     }
-    struct open_piece piece = {all, all, end};
     *ARRAY_ADD(order->heap) = piece;
     size_t at = order->heap.count - 1;
     for (; at && is_earlier(&piece, &order->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
@@ -171,7 +233,7 @@ const struct work *work_order_peek(struct work_order *order)
     while (order->opened < order->plan.count &&
            (!order->heap.count ||
             order->plan.items[order->opened].first_ns <= order->heap.items->next->start_ns))
-        open_piece(order, order->plan.items[order->opened++]);
+        push_piece(order, next_piece(order));
     return order->heap.count ? order->heap.items->next : NULL;
 }
 
