@@ -30,6 +30,7 @@ if(TANDEM_TOOL)
         parts.c
         piece.c
         pixels.c
+        progress.c
         pyramid.c
         recover.c
         scan.c

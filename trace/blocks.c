@@ -7,6 +7,7 @@
 #include "trace/array.h"
 #include "trace/format/checksum.h"
 #include "trace/format/note.h"
+#include "trace/progress.h"
 
 enum {
     SEARCH_WINDOW = 64 << 10,
@@ -18,6 +19,8 @@ enum {
 
 struct walker {
     struct block_walk *walk;
+    struct progress *progress; /* in bytes, counted only while scanning */
+    uint64_t reported;
     struct block_header header;
     struct buffer packed, head;
     uint8_t window[SEARCH_WINDOW];
@@ -186,7 +189,9 @@ static void scan(struct walker *walker, uint64_t limit)
         }
         uint64_t end = offset + block_size(header);
         count_good(walk, offset, end);
-        offset = end;
+        if (!progress_advance(walker->progress, end - walker->reported))
+            return;
+        offset = walker->reported = end;
         if (header->kind == BLOCK_INDEX) {
             visit_index(walker, NOT_FOUND);
             continue;
@@ -204,6 +209,7 @@ void blocks_walk(struct block_walk *walk, uint64_t size)
 {
     struct walker *walker = allocate(1, sizeof *walker);
     walker->walk = walk;
+    walker->progress = progress_begin(size);
     ARRAY(struct checkpoint) checkpoints = {0};
     struct checkpoint checkpoint;
     uint64_t floor = walk->good_end;

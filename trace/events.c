@@ -1,5 +1,6 @@
 /* Decodes a chunk's events, and merges the threads' into time order. */
 #include "trace/chunk.h"
+#include "trace/progress.h"
 
 void chunk_open_events(struct trace_cursor *cursor, const struct event_chunk *from,
                        struct event_reader *reader)
@@ -166,12 +167,14 @@ bool trace_merge_events(struct trace *trace, const struct trace_process *process
 
     struct trace_cursor *cursor = trace_cursor_create(trace);
     struct merge merge = {.process = process, .types = types};
+    struct progress *progress = progress_begin(chunks.count);
     bool going = true;
     for (size_t next = 0; going && (next < chunks.count || merge.heap.count);) {
         const struct open_chunk *first = merge.heap.count ? merge.heap.items[0] : NULL;
         if (next < chunks.count &&
             (!first || chunks.items[next]->first_ticks <= first->event->fields[0])) {
             push_chunk(&merge, cursor, chunks.items[next++]);
+            going = progress_advance(progress, 1);
             continue;
         }
         if (!first)

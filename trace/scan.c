@@ -1,6 +1,7 @@
 /* Visits the zones of a window, in parallel. */
 #include "trace/chunk.h"
 #include "trace/format/host.h"
+#include "trace/progress.h"
 
 enum {
     STRETCH_ZONES = 1 << 16,
@@ -19,6 +20,7 @@ struct scan {
     ARRAY(size_t) stretches; /* where each starts in `pieces` */
     size_t stretch_zones, track_zones;
 
+    struct progress *progress;
     _Atomic size_t next_stretch;
     _Atomic bool stopped;
     pthread_mutex_t mutex;
@@ -156,6 +158,8 @@ static void *work(void *argument)
              i < scan->stretches.items[stretch + 1] && !scan->stopped; i++)
             if (!visit_piece(worker, cursor, scan->pieces.items[i]))
                 scan->stopped = true;
+        if (!progress_advance(scan->progress, 1))
+            scan->stopped = true;
         if (scan->visitor->flush)
             flush_in_turn(worker, stretch);
     }
@@ -174,6 +178,7 @@ bool trace_scan(struct trace *trace, struct trace_window window,
                         .mutex = PTHREAD_MUTEX_INITIALIZER,
                         .flushed = PTHREAD_COND_INITIALIZER};
     plan(&scan);
+    scan.progress = progress_begin(scan.stretches.count - 1);
     size_t wanted = MAX(MIN(visitor->workers, scan.stretches.count - 1), 1);
     struct worker *workers = allocate(wanted, sizeof *workers);
     unsigned started = 1;
