@@ -89,6 +89,15 @@ struct trace_window cli_window_in(const struct trace *trace, struct trace_window
     return window;
 }
 
+void cli_allow_many_files(void)
+{
+    struct rlimit files;
+    if (!getrlimit(RLIMIT_NOFILE, &files)) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
 struct trace *cli_open(int argc, char **argv, unsigned flags)
 {
     if (optind >= argc)
@@ -98,12 +107,7 @@ struct trace *cli_open(int argc, char **argv, unsigned flags)
 
 struct trace *cli_open_files(const char *const *paths, size_t count, unsigned flags)
 {
-    /* A trace keeps each of its files open. */
-    struct rlimit files;
-    if (!getrlimit(RLIMIT_NOFILE, &files)) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    cli_allow_many_files();
     char *error;
     struct trace *trace = trace_open(paths, count, flags, &error);
     if (!trace) {
