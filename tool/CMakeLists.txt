@@ -9,6 +9,8 @@ add_library(tandem-analysis STATIC
     analysis/debug_info.c
     analysis/diff.c
     analysis/diff_doubts.c
+    analysis/find.c
+    analysis/flame.c
     analysis/frames.c
     analysis/grouping.c
     analysis/histogram.c
@@ -22,6 +24,7 @@ add_library(tandem-analysis STATIC
     analysis/report_host.c
     analysis/report_ranks.c
     analysis/report_zones.c
+    analysis/series.c
     analysis/stats.c
     analysis/symbols.c
     analysis/work_order.c)

@@ -74,7 +74,7 @@ static const struct pyramid *pyramid_of(struct pixels *pixels, const struct trac
 
 /* ---- Names and colours ---------------------------------------------------------------------- */
 
-static uint32_t tint_of(uint32_t site_color, struct bytes name)
+uint32_t pixels_tint(uint32_t site_color, struct bytes name)
 {
     return site_color ? PIXELS_OWN_COLOR | (site_color & 0xffffff)
                       : (uint32_t)checksum_of(name) & 0xffffff;
@@ -83,7 +83,7 @@ static uint32_t tint_of(uint32_t site_color, struct bytes name)
 static uint32_t site_tint(const struct trace_track *track, uint32_t id)
 {
     const struct trace_site *site = trace_site(track->process, id);
-    return tint_of(site->color, bytes_of_text(site->name));
+    return pixels_tint(site->color, bytes_of_text(site->name));
 }
 
 static uint32_t zone_tint(const struct trace_batch *batch, const struct trace_zone *zone)
@@ -94,8 +94,8 @@ static uint32_t zone_tint(const struct trace_batch *batch, const struct trace_zo
     struct reader in = reader_of(color);
     if (color.data)
         return PIXELS_OWN_COLOR | (uint32_t)(get_varint(&in) & 0xffffff);
-    return tint_of(trace_site(batch->track->process, zone->site)->color,
-                   trace_zone_name(batch, zone));
+    return pixels_tint(trace_site(batch->track->process, zone->site)->color,
+                       trace_zone_name(batch, zone));
 }
 
 static uint32_t keep_name(struct pixels *pixels, struct bytes name)

@@ -17,6 +17,7 @@ enum {
 
 /* A tint is PIXELS_OWN_COLOR plus the zone's own 0xRRGGBB, or else a 24-bit hash of its name. */
 #define PIXELS_OWN_COLOR (UINT32_C(1) << 24)
+uint32_t pixels_tint(uint32_t site_color, struct bytes name);
 
 struct pixel_query {
     const struct trace_track *track;

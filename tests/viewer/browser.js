@@ -24,10 +24,10 @@ function pageTest(name, command, { env, ...options }, body) {
     if (!existsSync(path)) {
       execFileSync('tandem', ['record', '-o', path, '--', ...command], { env: { ...process.env, ...env }, stdio: 'pipe' });
     }
-    const viewer = await Viewer.open(browser, path, options);
+    const viewer = await Viewer.open(browser, ['view', path], options);
     try {
       await viewer.settle();
-      await body(viewer, viewer.page);
+      await body(viewer, viewer.page, path);
     } finally {
       await viewer.close();
     }
@@ -93,7 +93,7 @@ pageTest('names stay text, and what went wrong is shown', ['viewer-scenes', 'odd
   const described = await viewer.widest('<img', 1, 7);
   assert.equal(described.color, '32,48,128');
   const details = await viewer.hover(described);
-  for (const part of [MARKUP, '<b>first</b>\nsecond', '18446744073709551615', 'bytes\n42', 'grid\n<8,8>', 'viewer-scenes+0x']) {
+  for (const part of [MARKUP, '<b>first</b>\nsecond', '18446744073709551615', 'bytes\n42', 'grid\n<8,8>', 'scene_odd (']) {
     assert.ok(details.includes(part), `${part} is not in ${details}`);
   }
   assert.equal(await page.locator('img, b').count(), 1);
@@ -127,16 +127,18 @@ pageTest('the page redraws while an answer is on its way', ['viewer-scenes', 'od
 pageTest('only the tracks on screen are asked for', ['viewer-scenes', 'tracks'], {}, async (viewer, page) => {
   const asked = () => new Set(viewer.requests.flatMap((url) => new URL(url).searchParams.get('bands')?.split(',') ?? []));
   assert.ok(asked().size > 5 && asked().size < 20);
+  await page.locator('#filter').fill('thread');
+  await viewer.settle();
   await page.locator('#scroller').evaluate((scroller) => scroller.scrollTo(0, scroller.scrollHeight));
   await page.getByText('worker 299').waitFor();
   await viewer.screenshot('tracks');
   assert.ok(asked().has('299.0.1') && asked().size < 40);
-  for (let worker = 286; worker < 300; worker++) await viewer.widest(`worker ${worker}`, 0);
+  for (let worker = 288; worker < 300; worker++) await viewer.widest(`worker ${worker}`, 0);
 });
 
 pageTest('times are exact three days in', ['viewer-scenes', 'days'], { env: { TANDEM_CLOCK: 'os' } }, async (viewer, page) => {
   const { to } = await viewer.place();
-  const { durationNs } = await page.evaluate(async () => (await fetch('api/trace')).json());
+  const { durationNs } = await viewer.ask('trace');
   assert.ok(to > 3 * 86400e9);
   await viewer.show(durationNs - 200, durationNs + 74);
   const zone = await viewer.widest('ASYNC', 0, 7);
@@ -146,4 +148,195 @@ pageTest('times are exact three days in', ['viewer-scenes', 'days'], { env: { TA
   const fraction = String((durationNs - 137) % 1e9).padStart(9, '0').replace(/0+$/, '');
   assert.match(details, new RegExp(`Duration\\s+137 ns[^]*Start\\s+72:00:0\\d\\.${fraction}0*\\n`));
   await viewer.screenshot('days');
+});
+
+const GAME = ['viewer-scenes', 'game'];
+const TALL = { viewport: { width: 1400, height: 1000 } };
+
+pageTest('every kind of event has a track', GAME, TALL, async (viewer, page) => {
+  assert.deepEqual((await viewer.trackNames()).slice(0, 10),
+    ['Frames', 'Messages', 'main', 'audio', 'queue', 'world', 'textures', 'crates', 'script', 'main']);
+  assert.match(await page.locator('.process').innerText(), /build 7/);
+  const slow = await viewer.widest('Frames', 0, 7);
+  assert.match(await viewer.hover(slow), /^Frame 15\s+Duration/);
+  assert.equal(await page.locator('#details canvas').evaluate((canvas) => canvas.getContext('2d').getImageData(0, 0, 1, 1).data[0]), 150);
+  await viewer.screenshot('game');
+
+  const at = async (track, row) => viewer.hover({ x: slow.x, y: await viewer.rowY(track, row) });
+  assert.match(await at('world', 0), /^holds world[^]*Thread\s+main/);
+  assert.match(await at('world', 1), /^blocked by main[^]*Thread\s+audio/);
+  assert.match(await at('textures', 0), /Value\s+10 MiB/);
+  assert.match(await at('crates', 0), /Value\s+46\n/);
+  assert.match(await at('script', 0), /^quest[^]*Suspended\s+\d+\.\d[^]*The fiber is suspended/);
+  assert.match(await at('SCHED', 0), /CPU time[^]*Run-queue delay[^]*Minor page faults/);
+
+  const y = await viewer.rowY('Messages', 0);
+  const warning = (await viewer.runsAt(y + 8)).find(({ color }) => color === '224,160,48');
+  assert.match(await viewer.hover({ x: warning.x, y }), /^Warning[^]*<b>cache<\/b> miss[^]*load_texture \(.*scenes\.c:\d+/);
+  const { processes: [{ pauses: [pause] }] } = await viewer.ask('trace');
+  await viewer.show(pause.startNs - 2e7, pause.endNs);
+  assert.match(await viewer.hover({ x: 1300, y }), /Recording was paused/);
+  await viewer.screenshot('game-end');
+
+  await page.getByRole('button', { name: 'world' }).click();
+  assert.match(await viewer.panel(), /Acquired\s+48[^]*main blocked audio for/);
+  await page.getByRole('button', { name: 'textures' }).click();
+  assert.match(await viewer.panel(), /16(\.0)? MiB still live, in 16 allocations\s+load_texture/);
+  await viewer.screenshot('game-memory');
+  await page.getByRole('button', { name: 'Messages' }).click();
+  assert.match(await viewer.panel(), /miss[^]*done|done/);
+});
+
+pageTest('a rare value among many events is seen', ['viewer-scenes', 'flood'], {}, async (viewer, page) => {
+  const y = await viewer.rowY('Messages', 0);
+  const needle = (await viewer.runsAt(y + 8)).find(({ color }) => color === '229,72,77');
+  assert.match(await viewer.hover({ x: needle.x + 1, y }), /^Error[^]*needle/);
+  const [spike, ...others] = await viewer.runsAt(await viewer.rowY('level', 0) + 10);
+  assert.ok(others.length < 3);
+  assert.match(await viewer.hover({ x: spike.x, y: await viewer.rowY('level', 1) }), /Value\s+1,000\n/);
+  await viewer.screenshot('flood');
+  await page.locator('#search').fill('hay');
+  assert.match(await viewer.press('Enter'), /\b1 of 19,999/);
+  assert.match(await viewer.press('Shift+Enter'), /19,999 of 19,999/);
+  assert.match(await viewer.press('Enter'), /\b1 of 19,999/);
+  await page.locator('#matches tbody tr').last().click();
+  assert.match(await viewer.press('n'), /201 of 19,999/);
+});
+
+pageTest('a process that recorded nothing shows how it was scheduled', ['sleep', '0.2'], {}, async (viewer, page) => {
+  assert.match(await page.locator('.process').innerText(), /sleep/);
+  assert.deepEqual(await viewer.trackNames(), ['sleep']);
+});
+
+pageTest('tracks can be collapsed, moved, pinned and filtered', GAME, { viewport: { width: 1400, height: 560 } }, async (viewer, page) => {
+  const label = (name) => page.locator('.track', { hasText: name }).first();
+  await label('Messages').getByLabel('Collapse').click();
+  await viewer.settle();
+  assert.ok((await label('Messages').boundingBox()).height < 30);
+  await label('queue').dragTo(label('main'));
+  assert.deepEqual((await viewer.trackNames()).slice(2, 5), ['queue', 'main', 'audio']);
+  await label('audio').locator('.name').focus();
+  await viewer.press('Alt+ArrowUp', 'Alt+ArrowUp');
+  assert.deepEqual((await viewer.trackNames()).slice(2, 5), ['audio', 'queue', 'main']);
+  await label('main').getByLabel('Pin').click();
+  await viewer.settle();
+  await page.locator('#scroller').evaluate((scroller) => scroller.scrollTo(0, scroller.scrollHeight));
+  await viewer.settle();
+  assert.equal((await label(/CPU\s*main/).boundingBox()).y, (await page.locator('#scroller').boundingBox()).y);
+  assert.match(await viewer.hover(await viewer.widest(/CPU\s*main/, 1, 7)), /^physics/);
+  await viewer.screenshot('pinned');
+  await page.locator('#filter').fill('GPU, aud');
+  assert.deepEqual(await viewer.trackNames(), ['main', 'audio', 'queue', 'audio']);
+  await page.reload();
+  assert.deepEqual(await viewer.trackNames(), ['main', 'audio', 'queue', 'audio']);
+});
+
+pageTest('the overview moves the view, and a range can be measured', GAME, {}, async (viewer, page) => {
+  const whole = await viewer.place();
+  const { x, y, width } = await page.locator('#overview').boundingBox();
+  const drag = async (from, to, atY) => {
+    await page.mouse.move(x + from * width, atY);
+    await page.mouse.down();
+    await page.mouse.move(x + to * width, atY, { steps: 2 });
+    await page.mouse.up();
+    return viewer.place();
+  };
+  const part = await drag(0.1, 0.3, y + 20);
+  assert.ok(Math.abs(part.span / whole.span - 0.2) < 0.01);
+  assert.ok(Math.abs(((await drag(0.2, 0.25, y + 20)).from - part.from) / whole.span - 0.05) < 0.01);
+  await drag(0.25, 0.75, y + 60);
+  const [from, to] = new URLSearchParams(new URL(page.url()).hash).get('range').split('_').map(Number);
+  assert.ok(Math.abs((to - from) / part.span - 0.5) < 0.01);
+  await viewer.press('g');
+  await viewer.screenshot('range');
+  await viewer.press('z');
+  assert.ok((await viewer.place()).span < 0.7 * part.span);
+  await viewer.press('Escape');
+  assert.doesNotMatch(page.url(), /range=/);
+});
+
+pageTest('a zone can be selected, and its launches followed, by pointer and by keys', GAME, {}, async (viewer, page) => {
+  assert.match(await viewer.click(await viewer.widest('main', 1, 7)), /^physics[^]*Self time[^]*Pile-Up[^]*scenes\.c:\d+/);
+  assert.match(await viewer.press('i'), /^tick[^]*Launched 2 GPU zones/);
+  await viewer.screenshot('selection');
+  assert.match(await viewer.press('o'), /^kernel[^]*Queue delay[^]*Clock error/);
+  assert.match(await viewer.press('o'), /^launch/);
+  assert.match(await viewer.press('i'), /^render/);
+  assert.match(await viewer.press('j'), /^physics[^]*Pile-Up/);
+  await page.reload();
+  assert.match(await viewer.panel(), /^physics[^]*Pile-Up/);
+  await viewer.press('/');
+  await page.keyboard.type('pile-up');
+  assert.match(await viewer.press('Enter'), /physics[^]*1 of 1/);
+  await page.locator('#search').fill('no such thing');
+  assert.match(await viewer.press('Enter'), /Nothing matches/);
+});
+
+pageTest('statistics agree with the command line, and lead to an instance', GAME, { colorScheme: 'dark' }, async (viewer, page, path) => {
+  const { durationNs } = await viewer.ask('trace');
+  const [from, to] = [Math.round(durationNs / 4), Math.round(durationNs / 2)];
+  const expected = JSON.parse(execFileSync('tandem', ['stats', path, '--format', 'json', '--from', `${from}ns`, '--to', `${to}ns`]));
+  const { rows } = await viewer.ask(`stats?from=${from}&to=${to}`);
+  assert.deepEqual(rows.map((row) => [row.name, row.count, row.selfNs, row.p90Ns, row.bins.reduce((sum, [, count]) => sum + count, 0)]),
+    expected.map((row) => [row.name, row.count, row.self_ns, row.p90_ns, row.count]));
+
+  const totals = Object.fromEntries((await viewer.ask(`stats?from=0&to=${durationNs}`)).rows.map((row) => [row.name, row.totalNs]));
+  const nodes = await viewer.ask(`flame?from=0&to=${durationNs}`);
+  for (const [name, parent] of [['tick', 'CPU'], ['physics', 'tick'], ['render', 'tick'], ['kernel', 'GPU']]) {
+    const node = nodes.find((candidate) => candidate.name === name);
+    assert.deepEqual([node.totalNs, nodes[node.parent].name], [totals[name], parent]);
+  }
+
+  await viewer.press('t');
+  await page.getByRole('button', { name: 'Name' }).click();
+  const names = await page.locator('#stats tbody button').allInnerTexts();
+  assert.deepEqual(names, names.toSorted());
+  await page.locator('#stats').getByRole('button', { name: 'physics' }).click();
+  await viewer.screenshot('stats');
+  await page.locator('.bars button').last().click();
+  assert.match(await viewer.panel(), /1 of \d[^]*Pile-Up/);
+  await viewer.screenshot('matches');
+  await viewer.press('g');
+  await page.getByRole('button', { name: /^render/ }).click();
+  assert.doesNotMatch(await viewer.panel(), /physics/);
+});
+
+pageTest('a long question shows progress, and can be cancelled', ['viewer-scenes', 'odd'], {}, async (viewer, page) => {
+  await page.route('**/api/stats?*', () => {});
+  await page.keyboard.press('t');
+  await page.locator('#job progress').waitFor();
+  await page.getByRole('button', { name: 'Cancel' }).click();
+  assert.match(await viewer.panel(), /Cancelled/);
+  await page.unroute('**/api/stats?*');
+  await page.getByRole('button', { name: 'Try again' }).click();
+  await viewer.settle();
+  await page.locator('#stats').getByRole('button', { name: MARKUP }).click();
+  await page.getByRole('button', { name: 'Go to the longest' }).click();
+  assert.match(await viewer.panel(), /1 of 1[^]*<b>first<\/b>/);
+  await viewer.press('g');
+  assert.equal(await page.locator('img, b').count(), 1);
+});
+
+test('a running program is shown live', async () => {
+  const viewer = await Viewer.open(browser, ['record', '--view', '-o', `${folder}/live.tandem`, 'viewer-scenes', 'live']);
+  const { page } = viewer;
+  const changeOf = async (id) => page.waitForFunction(([name, was]) => document.getElementById(name).textContent !== was,
+    [id, await page.locator(`#${id}`).textContent()]);
+  try {
+    await page.locator('#follow[aria-pressed=true]').waitFor();
+    await changeOf('span');
+    viewer.server.stdin.write('!');
+    await page.getByRole('button', { name: 'worker 1' }).first().waitFor();
+    await viewer.screenshot('live');
+    await page.keyboard.press('Space');
+    await page.locator('#follow[aria-pressed=false]').waitFor();
+    const paused = await viewer.place();
+    await changeOf('totals');
+    assert.deepEqual(await viewer.place(), paused);
+    viewer.server.stdin.end();
+    await page.locator('#follow').waitFor({ state: 'hidden' });
+    await page.waitForFunction(async () => (await (await fetch('api/state')).json()).settled);
+  } finally {
+    await viewer.close();
+  }
 });

@@ -6,6 +6,7 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { chromium } from 'playwright-core';
 
+const TIMEOUT_MS = Number(process.env.TIMEOUT_MS ?? 30000);
 const ROW_PX = 20;
 const FIRST_ROW_MIDDLE_PX = 15;
 
@@ -14,14 +15,16 @@ export function launchBrowser() {
 }
 
 export class Viewer {
-  static async open(browser, path, options = {}) {
+  /** `command` is tandem's arguments. `record` gives the URL on stderr. */
+  static async open(browser, command, options = {}) {
     const viewer = new Viewer();
     const context = await browser.newContext({ viewport: { width: 1400, height: 760 }, ...options });
     const page = (viewer.page = await context.newPage());
+    page.setDefaultTimeout(TIMEOUT_MS);
     viewer.startedMs = performance.now();
-    viewer.server = spawn('tandem', ['view', path, '--no-open'], { stdio: ['ignore', 'pipe', 'inherit'] });
+    viewer.server = spawn('tandem', command, { env: { ...process.env, DISPLAY: '', WAYLAND_DISPLAY: '' } });
     viewer.exit = once(viewer.server, 'exit');
-    [viewer.url] = await Promise.race([once(createInterface(viewer.server.stdout), 'line'), viewer.exit]);
+    [viewer.url] = await Promise.race([once(createInterface(command[0] === 'record' ? viewer.server.stderr : viewer.server.stdout), 'line'), viewer.exit]);
     viewer.faults = [];
     viewer.requests = [];
     page.on('pageerror', (error) => viewer.faults.push(error));
@@ -38,6 +41,7 @@ export class Viewer {
 
   async close() {
     await this.page.context().close();
+    this.server.stdin.end();
     this.server.kill('SIGINT');
     assert.deepEqual(await this.exit, [0, null]);
     assert.deepEqual(this.faults.filter((fault) => !/willReadFrequently/.test(fault)), []);
@@ -103,6 +107,38 @@ export class Viewer {
     await this.settle();
     const details = this.page.locator('#details');
     return (await details.isVisible()) ? details.innerText() : '';
+  }
+
+  /** Clicks, and gives the text of the tab that opens. */
+  async click({ x, y }) {
+    await this.page.mouse.click(x, y);
+    return this.panel();
+  }
+
+  /** Presses each key in turn, and gives the text of the open tab. */
+  async press(...keys) {
+    for (const key of keys) {
+      await this.page.keyboard.press(key);
+      await this.settle();
+    }
+    return this.panel();
+  }
+
+  async panel() {
+    await this.settle();
+    return (await this.page.locator('[role=tabpanel]:visible').allInnerTexts()).join();
+  }
+
+  /** The names of the tracks on screen, from the top. */
+  async trackNames() {
+    await this.settle();
+    return this.page.locator('.track').evaluateAll((labels) =>
+      labels.sort((a, b) => a.offsetTop - b.offsetTop).map((label) => label.querySelector('.name').textContent));
+  }
+
+  /** One of the page's questions, asked directly. */
+  ask(resource) {
+    return this.page.evaluate(async (path) => (await fetch(`api/${path}`)).json(), resource);
   }
 
   async screenshot(name) {

@@ -1,4 +1,5 @@
 /* Programs for the viewer's tests to look at: viewer-scenes SCENE [SEED]. */
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -210,13 +211,160 @@ static void scene_days(void)
                           NO_BYTES);
 }
 
+/* ---- A game, with every kind of event ------------------------------------------------------- */
+
+enum {
+    GAME_FRAMES = 24,
+    SLOW_FRAME = 15
+};
+
+static pthread_mutex_t world = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t turn;
+static tandem_fiber *script;
+
+static void lock_world(void)
+{
+    tandem_lock_wait(&world, TANDEM_EXCLUSIVE);
+    pthread_mutex_lock(&world);
+    tandem_lock_acquired(&world, TANDEM_EXCLUSIVE);
+}
+
+static void unlock_world(void)
+{
+    tandem_lock_release(&world, TANDEM_EXCLUSIVE);
+    pthread_mutex_unlock(&world);
+}
+
+static void run_script(void)
+{
+    static tandem_zone quest;
+    static int steps;
+    TANDEM_SITE(site, "quest");
+    tandem_fiber_enter(script);
+    if (steps % 4 == 0)
+        quest = tandem_zone_begin(&site);
+    spin(1000000);
+    if (steps++ % 4 == 3)
+        tandem_zone_end(&quest);
+    tandem_fiber_leave();
+}
+
+static void *run_audio(void *unused)
+{
+    tandem_thread_set_name("audio");
+    for (int frame = 0; frame < GAME_FRAMES; frame++) {
+        pthread_barrier_wait(&turn);
+        {
+            TANDEM_ZONE("mix");
+            lock_world();
+            spin(700000);
+            unlock_world();
+        }
+        if (frame % 2)
+            run_script();
+        pthread_barrier_wait(&turn);
+    }
+    return unused;
+}
+
+__attribute__((noinline)) static void load_texture(int frame)
+{
+    static char textures[GAME_FRAMES];
+    tandem_memory_alloc("textures", &textures[frame], 1 << 20, 2);
+    if (frame == SLOW_FRAME)
+        tandem_message("<b>cache</b> miss", TANDEM_STRLEN, TANDEM_SEVERITY_WARNING, 0, 2);
+    if (frame % 3 == 2)
+        tandem_memory_free("textures", &textures[frame - 1], 0);
+    spin(1000); /* or the last call would be a jump, and leave this out of its stack */
+}
+
+static void play_frame(int frame)
+{
+    static uint8_t pixels[90][160][4];
+    TANDEM_ZONE("tick");
+    {
+        TANDEM_ZONE_AS(zone, "physics");
+        if (frame == SLOW_FRAME)
+            tandem_zone_set_text(zone, "a Pile-Up of crates", TANDEM_STRLEN);
+        lock_world();
+        pthread_barrier_wait(&turn);
+        usleep(frame == SLOW_FRAME ? 150000 : 3000);
+        unlock_world();
+    }
+    if (frame % 2 == 0)
+        run_script();
+    {
+        TANDEM_ZONE("render");
+        load_texture(frame);
+        device_run(2, 500000, 2000000);
+    }
+    for (size_t y = 0; y < COUNT_OF(pixels); y++)
+        for (size_t x = 0; x < COUNT_OF(pixels[y]); x++)
+            memcpy(pixels[y][x],
+                   (uint8_t[]){(uint8_t)(10 * frame), (uint8_t)x, (uint8_t)(2 * y), 255}, 4);
+    tandem_frame_image(pixels, COUNT_OF(pixels[0]), COUNT_OF(pixels), 0, false);
+    tandem_plot_int("crates", frame * frame % 50);
+    pthread_barrier_wait(&turn);
+}
+
+static void scene_game(void)
+{
+    pthread_t audio;
+    tandem_thread_set_name("main");
+    tandem_app_info("build 7", TANDEM_STRLEN);
+    TANDEM_LOCK_CREATE(&world, "world");
+    TANDEM_MESSAGE("level loaded");
+    script = tandem_fiber_create("script");
+    device_open();
+    if (pthread_barrier_init(&turn, NULL, 2) || pthread_create(&audio, NULL, run_audio, NULL))
+        exit(1);
+    tandem_frame_mark(NULL);
+    for (int frame = 0; frame < GAME_FRAMES; frame++) {
+        play_frame(frame);
+        tandem_frame_mark(NULL);
+    }
+    pthread_join(audio, NULL);
+    tandem_pause();
+    usleep(30000);
+    tandem_resume();
+    TANDEM_MESSAGE("done");
+}
+
+/* More events than stay in memory. Each series has one value that stands out. */
+static void scene_flood(void)
+{
+    for (int i = 0; i < 200000; i++) {
+        tandem_plot_int("level", i == 123456 ? 1000 : i % 10);
+        tandem_frame_mark(NULL);
+        if (i % 10 == 0)
+            tandem_message(i == 70000 ? "needle" : "hay", TANDEM_STRLEN,
+                           i == 70000 ? TANDEM_SEVERITY_ERROR : TANDEM_SEVERITY_DEBUG, 0, 0);
+    }
+}
+
+/* Until its stdin closes. It starts a second thread when it is sent a byte. */
+static void scene_live(void)
+{
+    int number = 1;
+    for (struct pollfd input = {.events = POLLIN};;) {
+        TANDEM_ZONE("beat");
+        tandem_frame_mark(NULL);
+        pthread_t thread;
+        if (poll(&input, 1, 20) > 0 &&
+            (read(STDIN_FILENO, &(char){0}, 1) < 1 ||
+             pthread_create(&thread, NULL, run_worker, &number) || pthread_join(thread, NULL)))
+            return;
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"random", scene_random}, {"rare", scene_rare}, {"outlier", scene_outlier},
-                  {"tracks", scene_tracks}, {"odd", scene_odd},   {"days", scene_days}};
+    } scenes[] = {{"random", scene_random}, {"rare", scene_rare},   {"outlier", scene_outlier},
+                  {"tracks", scene_tracks}, {"odd", scene_odd},     {"days", scene_days},
+                  {"game", scene_game},     {"flood", scene_flood}, {"live", scene_live}};
     state = argc > 2 ? strtoull(argv[2], NULL, 10) : 1;
     for (size_t i = 0; argc > 1 && i < COUNT_OF(scenes); i++) {
         if (!strcmp(argv[1], scenes[i].name)) {

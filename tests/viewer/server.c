@@ -6,9 +6,9 @@
 static struct viewer *viewer;
 static struct address address;
 
-static void close_trace(void *trace)
+static void close_source(void *source)
 {
-    trace_close(trace);
+    source_close(source);
 }
 
 static void stop_viewer(void *stopped)
@@ -16,13 +16,20 @@ static void stop_viewer(void *stopped)
     viewer_stop(stopped);
 }
 
+static void ignore(const char *text)
+{
+    (void)text;
+}
+
 static void serve(void)
 {
-    const char *path = "t.tandem";
+    static const char *path = "t.tandem";
     char *error = NULL;
     run_ok("TANDEM_OUTPUT=%s viewer-scenes odd", path);
-    struct trace *trace = keep(trace_open(&path, 1, TRACE_SUMMARIES, &error), close_trace);
-    assert_non_null(viewer = viewer_start(trace, 0, &error));
+    struct source *source = keep(source_open(&path, 1, ignore), close_source);
+    while (!source_state(source).settled)
+        sched_yield();
+    assert_non_null(viewer = viewer_start(source, 0, &error));
     address = address_of(viewer_url(keep(viewer, stop_viewer)));
 }
 

@@ -15,6 +15,7 @@
 #include "tool/cli/cli.h"
 #include "tool/cli/report.h"
 #include "tool/cli/sampler.h"
+#include "tool/cli/view.h"
 #include "trace/format/clock.h"
 #include "trace/format/host.h"
 #include "trace/format/spool.h"
@@ -27,7 +28,9 @@ static const char help[] =
     "                       %p the pid of `record`, %r the MPI, Slurm or torchrun rank, %% is %\n"
     "  --force              replace FILE; without this, a free name is chosen if FILE exists\n"
     "  --on-full wait|drop  when the disk cannot keep up: make the program wait (the default),\n"
-    "                       or drop zones and count them\n" CAPTURE_HELP "\n"
+    "                       or drop zones and count them\n"
+    "  --view [--port N]    show the timeline live, with its URL on stderr, until "
+    "Ctrl-C\n" CAPTURE_HELP "\n"
     "Example: tandem record -o run.tandem -- ./app --size 100\n";
 
 static char *expand(const char *pattern)
@@ -162,7 +165,7 @@ static int64_t sample(void *sampler)
     return sampler_sample(sampler);
 }
 
-static int record(char **command, struct output *output)
+static int record(char **command, struct output *output, struct showing *showing)
 {
     char *relative = text_format("%s" PARTS_SUFFIX, output->path), parts[PATH_MAX];
     bool resolved = realpath(relative, parts);
@@ -184,6 +187,8 @@ static int record(char **command, struct output *output)
     }
     if (output->replaces && truncate(output->path, 0))
         cli_say("cannot empty %s: %s", output->path, strerror(errno));
+    const char *path = output->path;
+    bool shown = showing && showing_start(showing, &path, 1, stderr);
     struct sampler *sampler = sampler_create(getenv("TANDEM_PARTS"), child, start_ns);
     int status = child_wait(child, sample, sampler), failure = sampler_finish(sampler);
     if (failure)
@@ -192,8 +197,14 @@ static int record(char **command, struct output *output)
         cli_say("%s ended by signal %d (%s)", command[0], WTERMSIG(status),
                 strsignal(WTERMSIG(status)));
     attach_review_all();
+    if (shown)
+        source_hold(showing->source);
     bool finished = finish_output(output);
     summarise(output->path);
+    if (shown) {
+        source_resume(showing->source);
+        showing_finish(showing);
+    }
     status = child_exit_status(status);
     return status || finished ? status : STATUS_FAILED;
 }
@@ -203,22 +214,31 @@ int record_main(int argc, char **argv)
     static const struct option options[] = {{"output", required_argument, NULL, 'o'},
                                             {"force", no_argument, NULL, 'f'},
                                             {"on-full", required_argument, NULL, 'n'},
+                                            {"view", no_argument, NULL, 'v'},
+                                            {"port", required_argument, NULL, 'p'},
                                             CAPTURE_OPTIONS,
                                             CLI_OPTIONS_END};
     static const char *const policies[] = {"wait", "drop", NULL};
     const char *pattern = NULL;
-    bool force = false;
+    bool force = false, view = false;
+    struct showing showing = {0};
     struct capture_options capture = {0};
     for (int option; (option = cli_next_option(argc, argv, "+o:", options, help)) != -1;) {
         if (option == 'o')
             pattern = optarg;
         else if (option == 'f')
             force = true;
+        else if (option == 'v')
+            view = true;
+        else if (option == 'p')
+            showing.port = showing_port(optarg);
         else if (!capture_option(&capture, option, optarg))
             setenv("TANDEM_ON_FULL", policies[cli_choice("--on-full", optarg, policies)], 1);
     }
     if (optind == argc)
         cli_usage_error("record needs a command to run");
+    if (showing.port && !view)
+        cli_usage_error("--port needs --view");
     if (pattern && !*pattern)
         cli_usage_error("-o needs a file name");
 
@@ -230,5 +250,5 @@ int record_main(int argc, char **argv)
     struct output output;
     bool claimed = claim_output(&output, wanted, force);
     free(wanted);
-    return claimed ? record(argv + optind, &output) : STATUS_FAILED;
+    return claimed ? record(argv + optind, &output, view ? &showing : NULL) : STATUS_FAILED;
 }

@@ -1,22 +1,23 @@
 /* tandem view */
+#include "tool/cli/view.h"
+
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "tool/cli/cli.h"
-#include "tool/viewer/server.h"
 
 static const char help[] =
     "Usage: tandem view FILE... [--port N] [--no-open]\n\n"
     "Serves the timeline on loopback until interrupted, and opens it in a browser.\n"
-    "The first line on stdout is the URL.\n\n"
+    "The first line on stdout is the URL. A trace that is still growing is shown live.\n\n"
     "  --port N   listen on this port, for an SSH tunnel; by default, any free one\n"
     "  --no-open  do not start a browser\n";
 
-static uint16_t parse_port(const char *text)
+uint16_t showing_port(const char *text)
 {
     char *end;
     unsigned long port = strtoul(text, &end, 10);
@@ -53,11 +54,70 @@ static void open_browser(const char *url)
     posix_spawnattr_destroy(&attributes);
 }
 
-static void wait_for_the_end(const sigset_t *signals)
+static sigset_t awaited_signals(void)
 {
-    for (int number, status; !sigwait(signals, &number) && number == SIGCHLD;)
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGCHLD);
+    return signals;
+}
+
+static void say(const char *text)
+{
+    cli_say("%s", text);
+}
+
+/* False after saying why the files could not be opened. */
+static bool stop(struct showing *showing)
+{
+    const char *failure = source_state(showing->source).failure;
+    if (failure)
+        say(failure);
+    if (showing->viewer)
+        viewer_stop(showing->viewer);
+    source_close(showing->source);
+    return !failure;
+}
+
+bool showing_start(struct showing *showing, const char *const *paths, size_t count, FILE *out)
+{
+    /* Before any thread starts, so that they inherit the mask. */
+    sigset_t signals = awaited_signals();
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    cli_allow_many_files();
+    showing->source = source_open(paths, count, say);
+    char *error = NULL;
+    if (!source_state(showing->source).failure)
+        showing->viewer = viewer_start(showing->source, showing->port, &error);
+    if (showing->viewer && (fprintf(out, "%s\n", viewer_url(showing->viewer)) < 0 || fflush(out)))
+        error = text_format("cannot write the URL: %s", strerror(errno));
+    if (error || !showing->viewer) {
+        if (error)
+            say(error);
+        free(error);
+        stop(showing);
+        return false;
+    }
+    if (!showing->no_browser && (is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")))
+        open_browser(viewer_ticket_url(showing->viewer));
+    return true;
+}
+
+bool showing_finish(struct showing *showing)
+{
+    if (isatty(STDERR_FILENO))
+        say("serving the timeline at that URL; press Ctrl-C to stop");
+    sigset_t signals = awaited_signals();
+    while (!source_state(showing->source).failure) {
+        int status, number = sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = 1});
+        if (number == SIGINT || number == SIGTERM)
+            break;
         if (waitpid(-1, &status, WNOHANG) > 0 && status)
-            cli_say("xdg-open could not start a browser; open the URL yourself");
+            say("xdg-open could not start a browser; open the URL yourself");
+    }
+    return stop(showing);
 }
 
 int view_main(int argc, char **argv)
@@ -65,38 +125,18 @@ int view_main(int argc, char **argv)
     static const struct option options[] = {{"port", required_argument, NULL, 'p'},
                                             {"no-open", no_argument, NULL, 'n'},
                                             CLI_OPTIONS_END};
-    uint16_t port = 0;
-    bool wants_browser = is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
+    struct showing showing = {0};
     for (int option; (option = cli_next_option(argc, argv, "", options, help)) != -1;) {
         if (option == 'p')
-            port = parse_port(optarg);
+            showing.port = showing_port(optarg);
         else
-            wants_browser = false;
+            showing.no_browser = true;
     }
-    struct trace *trace = cli_open(argc, argv, TRACE_SUMMARIES);
-
-    /* Before the server starts, so that its threads inherit the mask. */
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGCHLD);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-
-    char *error;
-    struct viewer *viewer = viewer_start(trace, port, &error);
-    if (!viewer) {
-        cli_say("%s", error);
-        free(error);
-        return cli_finish(trace, STATUS_FAILED);
-    }
-    if (puts(viewer_url(viewer)) != EOF && !fflush(stdout)) {
-        if (isatty(STDERR_FILENO))
-            cli_say("serving the timeline at that URL; press Ctrl-C to stop");
-        if (wants_browser)
-            open_browser(viewer_ticket_url(viewer));
-        wait_for_the_end(&signals);
-    }
-    viewer_stop(viewer);
-    return cli_finish(trace, STATUS_OK);
+    if (optind >= argc)
+        cli_usage_error("view needs a trace file");
+    return showing_start(&showing, (const char *const *)argv + optind, (size_t)(argc - optind),
+                         stdout) &&
+                   showing_finish(&showing)
+               ? STATUS_OK
+               : STATUS_FAILED;
 }

@@ -10,10 +10,17 @@ add_custom_command(
     VERBATIM)
 
 add_library(tandem-viewer STATIC
+    api_analysis.c
+    api_event.c
+    api_overview.c
     api_pixels.c
     api_trace.c
     api_zone.c
+    event_pixels.c
+    events.c
     request.c
+    routes.c
     server.c
+    source.c
     ${CMAKE_CURRENT_BINARY_DIR}/assets.c)
-target_link_libraries(tandem-viewer PUBLIC tandem-trace PRIVATE tandem-text PkgConfig::MICROHTTPD)
+target_link_libraries(tandem-viewer PUBLIC tandem-analysis PRIVATE tandem-text PkgConfig::MICROHTTPD)

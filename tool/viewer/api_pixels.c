@@ -19,10 +19,11 @@ struct wire_box {
 _Static_assert(sizeof(struct wire_box) == 32, "page/api.js reads this layout");
 
 /* TRACK.FIRST_ROW.ROWS, separated by commas. Returns how many. */
-static size_t parse_bands(struct request *request, struct pixel_query bands[BANDS_MAX])
+static size_t parse_bands(struct request *request, struct pixel_query bands[BANDS_MAX],
+                          size_t tracks[BANDS_MAX])
 {
     const char *text = request_text(request, "bands");
-    int64_t last_track = (int64_t)request->trace->tracks.count - 1, rows_left = ROWS_MAX;
+    int64_t last_track = (int64_t)request_track_count(request) - 1, rows_left = ROWS_MAX;
     for (size_t count = 0; count < BANDS_MAX;) {
         int64_t track, first_row, rows;
         if (!take_integer(&text, 0, last_track, &track) || *text++ != '.' ||
@@ -30,9 +31,9 @@ static size_t parse_bands(struct request *request, struct pixel_query bands[BAND
             !take_integer(&text, 1, MIN(rows_left, PIXELS_ROWS_MAX), &rows))
             break;
         rows_left -= rows;
-        bands[count++] = (struct pixel_query){.track = request->trace->tracks.items[track],
-                                              .first_row = (uint32_t)first_row,
-                                              .rows = (uint32_t)rows};
+        tracks[count] = (size_t)track;
+        bands[count++] =
+            (struct pixel_query){.first_row = (uint32_t)first_row, .rows = (uint32_t)rows};
         if (!*text)
             return count;
         if (*text++ != ',')
@@ -71,6 +72,37 @@ static void append_cells(struct request *request, const struct pixel_query *quer
     }
 }
 
+/* The first of a fiber's runs, from `low` on, that ends at `ns` or later. */
+static size_t run_reaching(const struct trace_track *fiber, size_t low, int64_t ns)
+{
+    for (size_t high = fiber->runs.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (fiber->runs.items[middle].end_ns < ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Runs that end within a column of each other are joined, under the first one's thread. */
+static json_t *runs_json(const struct request *request, const struct pixel_query *query)
+{
+    const struct trace_track *fiber = query->track;
+    int64_t to_ns = query->from_ns + query->step_ns * query->columns;
+    json_t *list = json_array();
+    for (size_t i = run_reaching(fiber, 0, query->from_ns);
+         i < fiber->runs.count && fiber->runs.items[i].start_ns < to_ns;) {
+        const struct trace_fiber_run *run = &fiber->runs.items[i];
+        i = run_reaching(fiber, i + 1, run->end_ns + query->step_ns);
+        json_array_append_new(list,
+                              json_pack("{sI sI sI}", "startNs", page_ns(request, run->start_ns),
+                                        "endNs", page_ns(request, fiber->runs.items[i - 1].end_ns),
+                                        "thread", (json_int_t)run->thread->index));
+    }
+    return list;
+}
+
 static json_t *append_band(struct request *request, const struct pixel_query *query,
                            const struct pixel_answer *answer)
 {
@@ -94,17 +126,32 @@ static json_t *append_band(struct request *request, const struct pixel_query *qu
         json_pack("{sI sI sb sb so so so}", "offset", (json_int_t)request->body.size, "boxes",
                   (json_int_t)answer->boxes.count, "cells", !!answer->cells, "coarse",
                   answer->coarse, "names", names, "arrows", arrows, "stalls", stalls);
+    if (query->track && query->track->fiber)
+        json_object_set_new(band, "runs", runs_json(request, query));
     append_boxes(request, answer);
     if (answer->cells)
         append_cells(request, query, answer->cells);
     return band;
 }
 
+/* A plot's columns come in place of boxes and cells. */
+static json_t *append_events(struct request *request, const struct event_track *track,
+                             const struct pixel_query *query)
+{
+    struct event_answer answer = {0};
+    events_query(request->events, track, query, &answer);
+    json_t *band = append_band(request, query, &answer.pixels);
+    json_object_set_new(band, "points", json_integer((json_int_t)answer.plot.count));
+    buffer_append(&request->body, answer.plot.items, answer.plot.count * sizeof *answer.plot.items);
+    event_answer_free(&answer);
+    return band;
+}
+
 void api_pixels(struct request *request)
 {
     struct pixel_query bands[BANDS_MAX];
-    size_t count = parse_bands(request, bands);
-    int64_t from_ns = request_integer(request, "from", -PAGE_NS_MAX, PAGE_NS_MAX);
+    size_t tracks[BANDS_MAX], count = parse_bands(request, bands, tracks);
+    int64_t from_ns = request_time(request, "from");
     int64_t step_ns = request_integer(request, "step", 1, PAGE_STEP_NS_MAX);
     int64_t columns = request_integer(request, "columns", 1, PIXELS_COLUMNS_MAX);
     uint64_t budget = request_integer(request, "thorough", 0, 1) ? BUDGET_THOROUGH : BUDGET_QUICK;
@@ -114,10 +161,16 @@ void api_pixels(struct request *request)
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++) {
         struct pixel_query *query = &bands[i];
-        query->from_ns = request->trace->start_ns + from_ns;
+        query->from_ns = from_ns;
         query->step_ns = step_ns;
         query->columns = (uint32_t)columns;
         query->budget = budget / (count - i);
+        const struct event_track *events = request_event_track(request, tracks[i]);
+        if (events) {
+            json_array_append_new(list, append_events(request, events, query));
+            continue;
+        }
+        query->track = request->trace->tracks.items[tracks[i]];
         const struct pixel_answer *answer = pixels_query(request->pixels, query);
         budget -= answer->spent;
         json_array_append_new(list, append_band(request, query, answer));

@@ -14,33 +14,8 @@ static json_t *number_json(struct bytes varint)
     return json_sprintf("%" PRIu64, get_varint(&in));
 }
 
-static json_t *frame_json(const struct trace_process *process, uint64_t address, int64_t end_ns)
-{
-    const struct trace_module *found = NULL;
-    for (size_t i = 0; i < process->modules.count; i++) {
-        const struct trace_module *module = &process->modules.items[i];
-        if (address - module->start < module->size && (!found || module->seen_ns <= end_ns))
-            found = module;
-    }
-    return json_pack("{so so so}", "address", json_sprintf("0x%" PRIx64, address), "module",
-                     page_text(found ? found->path : NULL), "offset",
-                     json_sprintf("0x%" PRIx64, found ? address - found->bias : 0));
-}
-
-static json_t *stack_json(const struct pixel_pick *pick, struct bytes attributes)
-{
-    json_t *stack = json_array();
-    struct bytes frames = trace_attribute(attributes, ATTRIBUTE_CALLSTACK);
-    uint64_t address;
-    for (size_t at = 0; at + sizeof address <= frames.size; at += sizeof address) {
-        memcpy(&address, frames.data + at, sizeof address);
-        json_array_append_new(stack,
-                              frame_json(pick->batch.track->process, address, pick->zone->end_ns));
-    }
-    return stack;
-}
-
-static void add_attributes(json_t *json, const struct pixel_pick *pick)
+static void add_attributes(const struct request *request, json_t *json,
+                           const struct pixel_pick *pick)
 {
     uint32_t index = pick->zone->attributes;
     struct bytes attributes = index ? pick->batch.strings[index] : bytes_of("", 0);
@@ -62,7 +37,12 @@ static void add_attributes(json_t *json, const struct pixel_pick *pick)
     }
     json_object_set_new(json, "texts", texts);
     json_object_set_new(json, "fields", fields);
-    json_object_set_new(json, "stack", stack_json(pick, attributes));
+    const struct trace_batch *batch = &pick->batch;
+    int64_t ns =
+        batch->spans ? batch->spans[pick->zone - batch->zones].submit_ns : pick->zone->end_ns;
+    json_object_set_new(json, "stack",
+                        page_stack(request, batch->track->process,
+                                   trace_attribute(attributes, ATTRIBUTE_CALLSTACK), ns));
 }
 
 static json_t *span_json(const struct request *request, const struct trace_span *span)
@@ -92,20 +72,43 @@ static json_t *zone_json(const struct request *request, const struct pixel_pick 
     json_object_set_new(json, "span",
                         batch->spans ? span_json(request, &batch->spans[zone - batch->zones])
                                      : json_null());
-    add_attributes(json, pick);
+    if (batch->track->fiber)
+        json_object_set_new(
+            json, "suspendedNs",
+            json_integer(trace_suspended_ns(batch->track, zone->start_ns, zone->end_ns)));
+    add_attributes(request, json, pick);
     return json;
 }
 
 void api_zone(struct request *request)
 {
-    const struct trace *trace = request->trace;
-    int64_t track = request_integer(request, "track", 0, (int64_t)trace->tracks.count - 1);
-    int64_t row = request_integer(request, "row", 0, INT32_MAX);
-    int64_t at_ns = request_integer(request, "at", -PAGE_NS_MAX, PAGE_NS_MAX);
+    size_t track = request_track(request);
+    uint32_t row = (uint32_t)request_integer(request, "row", 0, INT32_MAX);
+    int64_t at_ns = request_time(request, "at");
     int64_t step_ns = request_integer(request, "step", 1, PAGE_STEP_NS_MAX);
     if (request->error)
         return;
-    struct pixel_pick pick = pixels_pick(request->pixels, trace->tracks.items[track], (uint32_t)row,
-                                         trace->start_ns + at_ns, step_ns);
+    if (request_event_track(request, track)) {
+        request_reply(request, event_json(request, track, row, at_ns, step_ns));
+        return;
+    }
+    struct pixel_pick pick =
+        pixels_pick(request->pixels, request->trace->tracks.items[track], row, at_ns, step_ns);
+    request_reply(request, pick.zone ? zone_json(request, &pick) : json_null());
+}
+
+/* The innermost zone of a thread at a time. */
+void api_launcher(struct request *request)
+{
+    const struct trace *trace = request->trace;
+    int64_t index = request_integer(request, "track", 0, (int64_t)trace->tracks.count - 1);
+    int64_t at_ns = request_time(request, "at");
+    if (request->error)
+        return;
+    const struct trace_track *track = trace->tracks.items[index];
+    uint32_t rows = 0;
+    while (pixels_pick(request->pixels, track, rows, at_ns, 1).zone)
+        rows++;
+    struct pixel_pick pick = pixels_pick(request->pixels, track, MAX(rows, 1) - 1, at_ns, 1);
     request_reply(request, pick.zone ? zone_json(request, &pick) : json_null());
 }

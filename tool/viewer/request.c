@@ -14,6 +14,11 @@ void request_refuse(struct request *request, char *message)
         request->error = message;
 }
 
+bool request_has(const struct request *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
 const char *request_text(struct request *request, const char *name)
 {
     const char *text = NULL;
@@ -46,6 +51,44 @@ int64_t request_integer(struct request *request, const char *name, int64_t least
     request_refuse(request, text_format("'%s' must be an integer from %" PRId64 " to %" PRId64,
                                         name, least, most));
     return least;
+}
+
+int64_t request_time(struct request *request, const char *name)
+{
+    return request->trace->start_ns + request_integer(request, name, -PAGE_NS_MAX, PAGE_NS_MAX);
+}
+
+size_t request_track_count(const struct request *request)
+{
+    return request->trace->tracks.count + (request->events ? request->events->tracks.count : 0);
+}
+
+size_t request_track(struct request *request)
+{
+    return (size_t)request_integer(request, "track", 0, (int64_t)request_track_count(request) - 1);
+}
+
+const struct event_track *request_event_track(const struct request *request, size_t index)
+{
+    size_t first = request->trace->tracks.count;
+    return index < first ? NULL : request->events->tracks.items[index - first];
+}
+
+json_t *page_stack(const struct request *request, const struct trace_process *process,
+                   struct bytes addresses, int64_t ns)
+{
+    json_t *stack = json_array();
+    stack_frames frames = {0};
+    if (addresses.size)
+        symbols_resolve(request->edition->symbols, process, addresses, ns, &frames);
+    for (size_t i = 0; i < frames.count; i++) {
+        char *text = stack_frame_text(&frames.items[i]);
+        json_array_append_new(stack, json_pack("{so sb}", "text", page_text(text), "inlined",
+                                               frames.items[i].inlined));
+        free(text);
+    }
+    free(frames.items);
+    return stack;
 }
 
 static int append_json(const char *text, size_t size, void *body)

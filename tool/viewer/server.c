@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <strings.h>
 #include <sys/random.h>
@@ -11,33 +10,23 @@
 #include <microhttpd.h>
 
 #include "tool/viewer/assets.h"
-#include "tool/viewer/request.h"
+#include "tool/viewer/routes.h"
 
 enum {
     SECRET_BYTES = 16,
     SECRET_LENGTH = 2 * SECRET_BYTES,
     CONNECTIONS_MAX = 64,
-    IDLE_SECONDS = 60
+    IDLE_SECONDS = 60,
+    CONNECTION_BYTES = 256 << 10 /* a question may quote a zone's name */
 };
 
 struct viewer {
-    struct trace *trace;
+    struct source *source;
+    struct jobs jobs;
     struct MHD_Daemon *daemon;
     char token[SECRET_LENGTH + 1], ticket[SECRET_LENGTH + 1];
     atomic_bool ticket_used;
     char *url, *ticket_url;
-    pthread_mutex_t pixels_lock; /* each connection has a thread, and they share `pixels` */
-    struct pixels *pixels;
-};
-
-static const struct route {
-    const char *name;
-    void (*answer)(struct request *request);
-    bool needs_pixels;
-} routes[] = {
-    {"api/trace", api_trace, false},
-    {"api/pixels", api_pixels, true},
-    {"api/zone", api_zone, true},
 };
 
 /* ---- Guards --------------------------------------------------------------------------------- */
@@ -124,37 +113,31 @@ static enum MHD_Result send_to_page(struct viewer *viewer, struct MHD_Connection
                      (const char *[]){MHD_HTTP_HEADER_LOCATION, path});
 }
 
-static enum MHD_Result send_answer(struct viewer *viewer, struct MHD_Connection *connection,
-                                   const struct route *route)
+static enum MHD_Result send_answer(struct request *request)
 {
-    struct request request = {.connection = connection, .trace = viewer->trace};
-    if (route->needs_pixels) {
-        pthread_mutex_lock(&viewer->pixels_lock);
-        request.pixels = viewer->pixels;
-    }
-    route->answer(&request);
-    if (route->needs_pixels)
-        pthread_mutex_unlock(&viewer->pixels_lock);
-
+    struct MHD_Connection *connection = request->connection;
     enum MHD_Result result;
-    if (request.error)
-        result = send_text(connection, MHD_HTTP_BAD_REQUEST, request.error, NULL);
-    else if (request.body.failed)
+    if (request->error)
+        result = send_text(connection, MHD_HTTP_BAD_REQUEST, request->error, NULL);
+    else if (request->outdated)
+        result = send_text(connection, MHD_HTTP_CONFLICT, "that edition is not open", NULL);
+    else if (request->body.failed)
         result = send_text(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, "out of memory", NULL);
     else
         result =
-            send_reply(connection, MHD_HTTP_OK, request.type, buffer_bytes(&request.body), NULL);
-    free(request.error);
-    buffer_free(&request.body);
+            send_reply(connection, MHD_HTTP_OK, request->type, buffer_bytes(&request->body), NULL);
+    free(request->error);
+    buffer_free(&request->body);
     return result;
 }
 
 static enum MHD_Result send_resource(struct viewer *viewer, struct MHD_Connection *connection,
                                      const char *name)
 {
-    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++)
-        if (!strcmp(name, route->name))
-            return send_answer(viewer, connection, route);
+    struct request request = {
+        .connection = connection, .source = viewer->source, .jobs = &viewer->jobs};
+    if (routes_answer(name, &request))
+        return send_answer(&request);
     for (const struct asset *asset = assets; asset->name; asset++)
         if (!strcmp(*name ? name : "index.html", asset->name))
             return send_reply(connection, MHD_HTTP_OK, asset->type, asset->content, NULL);
@@ -215,12 +198,11 @@ static int listen_on_loopback(uint16_t *port)
     return listener;
 }
 
-struct viewer *viewer_start(struct trace *trace, uint16_t port, char **error)
+struct viewer *viewer_start(struct source *source, uint16_t port, char **error)
 {
     struct viewer *viewer = allocate(1, sizeof *viewer);
-    viewer->trace = trace;
-    viewer->pixels = pixels_create(trace);
-    pthread_mutex_init(&viewer->pixels_lock, NULL);
+    viewer->source = source;
+    pthread_mutex_init(&viewer->jobs.lock, NULL);
     int listener = -1;
     if (make_secret(viewer->token) && make_secret(viewer->ticket))
         listener = listen_on_loopback(&port);
@@ -229,7 +211,7 @@ struct viewer *viewer_start(struct trace *trace, uint16_t port, char **error)
             MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL,
             NULL, handle, viewer, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
             (unsigned)CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
-            MHD_OPTION_END);
+            MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES, MHD_OPTION_END);
     if (!viewer->daemon) {
         *error = text_format("cannot serve on 127.0.0.1 port %u: %s", port, strerror(errno));
         viewer_stop(viewer);
@@ -244,8 +226,7 @@ void viewer_stop(struct viewer *viewer)
 {
     if (viewer->daemon)
         MHD_stop_daemon(viewer->daemon);
-    pthread_mutex_destroy(&viewer->pixels_lock);
-    pixels_destroy(viewer->pixels);
+    pthread_mutex_destroy(&viewer->jobs.lock);
     free(viewer->url);
     free(viewer->ticket_url);
     free(viewer);

@@ -2,12 +2,11 @@
 #ifndef TANDEM_VIEWER_SERVER_H
 #define TANDEM_VIEWER_SERVER_H
 
-#include "trace/trace.h"
+#include "tool/viewer/source.h"
 
-/* Answers on threads of its own until stopped. Port 0 takes a free one. The trace must have been
- * opened with TRACE_SUMMARIES, and outlive the viewer. On failure returns NULL and sets `*error`
- * to a message that the caller frees. */
-struct viewer *viewer_start(struct trace *trace, uint16_t port, char **error);
+/* Answers on threads of its own until stopped. Port 0 takes a free one. The source must outlive
+ * the viewer. On failure returns NULL and sets `*error` to a message that the caller frees. */
+struct viewer *viewer_start(struct source *source, uint16_t port, char **error);
 void viewer_stop(struct viewer *viewer);
 
 const char *viewer_url(const struct viewer *viewer);

@@ -1,9 +1,9 @@
 // Arrows from launches to their GPU work.
 
-import { BOX_PX } from './draw.js';
+import { BOX_PX, clipToScrolling } from './draw.js';
 import { firstIndex, rowTop } from './layout.js';
 import { stepOf } from './tiles.js';
-/** @import { Arrow } from './api.js' */
+/** @import { Arrow, Zone } from './api.js' */
 /** @import { Scene } from './draw.js' */
 /** @import { Lane } from './layout.js' */
 
@@ -34,12 +34,15 @@ function innermostRow(scene, lane, ns) {
 function drawArrow(scene, lane, arrow, size) {
   const { surface: { context }, view, layout } = scene;
   const origin = layout.trackLanes[arrow.origin];
+  if (!origin) return;
   const fromX = Math.max(view.xOf(arrow.submitNs), -FAR_PX);
   const fromY = rowTop(origin, innermostRow(scene, origin, arrow.submitNs)) + BOX_PX;
   const toX = Math.min(view.xOf(arrow.startNs), FAR_PX);
   const toY = rowTop(lane, arrow.row);
   const neckY = toY - 2 * size;
   const bend = Math.min((neckY - fromY) / 2, 80);
+  context.save();
+  if (!origin.stuck && !lane.stuck) clipToScrolling(scene);
   context.beginPath();
   context.moveTo(fromX, fromY);
   context.bezierCurveTo(fromX, fromY + bend, toX, neckY - bend, toX, neckY);
@@ -50,18 +53,19 @@ function drawArrow(scene, lane, arrow, size) {
   context.lineTo(toX - size, neckY);
   context.lineTo(toX + size, neckY);
   context.fill();
+  context.restore();
 }
 
 /**
- * The launches made inside the hovered zone, or the one that led to it.
- * @param {Scene} scene @param {[Lane, Arrow][]} shown
+ * The launches made inside a zone, or the one that led to it.
+ * @param {Scene} scene @param {Zone | null} zone @param {[Lane, Arrow][]} shown
  * @returns {[Lane, Arrow][]}
  */
-function arrowsOfHovered({ hovered, layout }, shown) {
-  if (!hovered) return [];
-  const { track, row, startNs, endNs, span } = hovered;
+function arrowsOf({ layout }, zone, shown) {
+  if (!zone) return [];
+  const { track, row, startNs, endNs, span } = zone;
   const lane = layout.trackLanes[track];
-  if (lane.track?.kind === 'gpu' && span && span.origin !== null) {
+  if (lane?.rows && lane.track?.kind === 'gpu' && span && span.origin !== null) {
     return [[lane, { origin: span.origin, submitNs: span.submitNs, startNs, row }]];
   }
   return shown.filter(([, { origin, submitNs }]) =>
@@ -91,7 +95,7 @@ export function drawArrows(scene) {
       if (arrow.row < lane.rows && (inView(arrow.submitNs) || inView(arrow.startNs))) shown.push([lane, arrow]);
     }
   }
-  const lit = arrowsOfHovered(scene, shown);
+  const lit = [scene.hovered, scene.selected].flatMap((zone) => arrowsOf(scene, zone, shown));
   const kept = thinned(shown, stepOf(view));
 
   context.strokeStyle = context.fillStyle = theme.arrow;

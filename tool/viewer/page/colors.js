@@ -10,7 +10,7 @@ const PALETTE = [
 
 const ROLES = /** @type {const} */ ([
   'page', 'panel', 'gpu-track', 'line', 'grid', 'text', 'muted', 'arrow', 'accent', 'warning',
-  'danger', 'sans',
+  'danger', 'gpu', 'running', 'queued', 'frame', 'sans',
 ]);
 
 /** @typedef {Record<typeof ROLES[number], string> & {dark: boolean}} Theme */
@@ -34,12 +34,12 @@ export function rgbOf(tint) {
   return tint & OWN_COLOR ? tint & 0xffffff : PALETTE[(tint & 0xffffff) % PALETTE.length];
 }
 
-/** @type {Map<number, {fill: string, ink: string}>} */
+/** @type {Map<number, {fill: string, stroke: string, ink: string}>} */
 const paints = new Map();
 const PAINTS_MAX = 4096;
 
 /**
- * A zone's colour, and one that can be read on it.
+ * A zone's colour, one that can be read on it, and a darker one for a line on a light page.
  * @param {number} tint
  */
 export function paintOf(tint) {
@@ -50,6 +50,7 @@ export function paintOf(tint) {
     const luminance = 0.2126 * red + 0.7152 * green + 0.0722 * blue;
     paint = {
       fill: `#${rgb.toString(16).padStart(6, '0')}`,
+      stroke: `rgb(${[16, 8, 0].map((shift) => ((rgb >> shift) & 255) * Math.min(0.48 / luminance ** 0.45, 1))})`,
       ink: luminance > 0.19 ? '#10141a' : '#ffffff',
     };
     if (paints.size >= PAINTS_MAX) paints.clear();

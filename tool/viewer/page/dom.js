@@ -1,5 +1,7 @@
 // Elements are built from text nodes only, so a program's names can never become markup.
 
+import { paintOf } from './colors.js';
+
 /** @param {string} id */
 export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
@@ -15,6 +17,25 @@ export function element(tag, className, ...children) {
   if (className) made.className = className;
   made.append(...children);
   return made;
+}
+
+/** @param {string} className @param {Node | string} content @param {() => void} onClick */
+export function button(className, content, onClick) {
+  const made = /** @type {HTMLButtonElement} */ (element('button', className, content));
+  made.addEventListener('click', onClick);
+  return made;
+}
+
+/** @param {number} tint */
+export function swatch(tint) {
+  const made = element('span', 'swatch');
+  made.style.background = paintOf(tint).fill;
+  return made;
+}
+
+/** @param {HTMLElement} line Of a table, which becomes its one current line. */
+export function markCurrent(line) {
+  for (const other of line.parentElement?.children ?? []) other.ariaCurrent = String(other === line);
 }
 
 /** A canvas with one pixel for each of the screen's, drawn on in CSS pixels. */

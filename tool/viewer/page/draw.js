@@ -1,11 +1,12 @@
 // Draws the tracks. Heights here are the layout's: the canvas is shifted by the scroll.
 
-import { BOX_STANDS_OUT, BOX_UNFINISHED } from './api.js';
+import { BOX_MESSAGE, BOX_STANDS_OUT, BOX_UNFINISHED, BOX_WAIT } from './api.js';
 import { paintOf, rgbOf } from './colors.js';
 import { roughTime, shortened } from './format.js';
-import { ROW_PX, firstIndex, rowTop } from './layout.js';
+import { HOST_PX, ROW_PX, firstIndex, isPlotted, rowTop } from './layout.js';
+import { drawPlot } from './plots.js';
 import { ticksOf } from './ruler.js';
-/** @import { Box, Tile, Zone } from './api.js' */
+/** @import { Box, Stretch, Tile, Trace, Zone } from './api.js' */
 /** @import { Theme } from './colors.js' */
 /** @import { Surface } from './dom.js' */
 /** @import { Lane, Layout } from './layout.js' */
@@ -13,6 +14,7 @@ import { ticksOf } from './ruler.js';
 
 /**
  * @typedef {object} Scene Everything that one frame shows.
+ * @property {Trace} trace
  * @property {Surface} surface
  * @property {Theme} theme
  * @property {View} view
@@ -20,6 +22,7 @@ import { ticksOf } from './ruler.js';
  * @property {number} top How far the tracks are scrolled.
  * @property {Map<Lane, Tile[]>} lanes Those on screen.
  * @property {Zone | null} hovered
+ * @property {Zone | null} selected
  */
 
 export const BOX_PX = ROW_PX - 1;
@@ -105,6 +108,23 @@ function widthOf(context, text) {
 }
 
 /**
+ * Draws as much of a text as fits, and returns the room that is left.
+ * @param {CanvasRenderingContext2D} context @param {string} color @param {string} whole
+ * @param {number} x @param {number} room @param {number} y
+ */
+function drawText(context, color, whole, x, room, y) {
+  const width = widthOf(context, whole);
+  let text = whole;
+  for (let length = Math.floor((text.length * room) / width); widthOf(context, text) > room;) {
+    if (!(--length >= 2)) return 0;
+    text = shortened(whole, length);
+  }
+  context.fillStyle = color;
+  context.fillText(text, x, y);
+  return room - width;
+}
+
+/**
  * The name, cut to fit, and the length too if there is room.
  * @param {CanvasRenderingContext2D} context @param {Box} box
  * @param {number} left @param {number} right @param {number} y
@@ -112,14 +132,7 @@ function widthOf(context, text) {
 function drawLabel(context, box, left, right, y) {
   const x = left + LABEL_PADDING_PX;
   const room = right - x - 2;
-  const width = widthOf(context, box.name);
-  let text = box.name;
-  for (let length = Math.floor((text.length * room) / width); widthOf(context, text) > room;) {
-    if (--length < 2) return;
-    text = shortened(box.name, length);
-  }
-  context.fillStyle = paintOf(box.tint).ink;
-  context.fillText(text, x, y);
+  const width = room - drawText(context, paintOf(box.tint).ink, box.name, x, room, y);
   if (room - width < 50) return;
   const note = box.flags & BOX_UNFINISHED ? 'unfinished' : roughTime(box.endNs - box.startNs);
   if (width + 8 + widthOf(context, note) > room) return;
@@ -145,7 +158,15 @@ function drawBoxes({ surface, theme, view }, boxes, y) {
       surface.fill(theme.text, middle - 2, y, middle + 2, y + STRIP_INSET_PX);
       continue;
     }
+    if (box.flags & BOX_MESSAGE) {
+      const room = Math.min(view.xOf(boxes[index + 1]?.startNs ?? Infinity), surface.width) - left - 10;
+      surface.fill(paint.fill, left - 1, y, left + 1, y + BOX_PX);
+      surface.fill(paint.fill, left - 1, y, left + 4, y + 4);
+      drawText(context, theme.text, box.name, left + 6, room, y + ROW_PX / 2 + 1);
+      continue;
+    }
     surface.fill(paint.fill, left, y, right - gap, y + BOX_PX);
+    if (box.flags & BOX_WAIT) surface.fill(theme.danger, left, y + BOX_PX - 2, right - gap, y + BOX_PX);
     if (box.flags & BOX_UNFINISHED) {
       const stripes = paint.ink === '#ffffff' ? '#00000070' : '#ffffff90';
       surface.fill(hatchOf(surface, stripes), left, y, right, y + BOX_PX);
@@ -165,46 +186,106 @@ function drawStalls({ surface, theme, view }, lane, tile) {
   }
 }
 
-/** @param {Scene} scene */
-function drawBackdrop({ surface, theme, view, lanes, top }) {
-  for (const lane of lanes.keys()) {
-    if (lane.track?.kind !== 'gpu') continue;
-    surface.fill(theme['gpu-track'], 0, lane.top, surface.width, lane.top + lane.height);
+/**
+ * Those of a list in time order that are in view.
+ * @template {Stretch} T
+ * @param {View} view @param {T[]} stretches
+ */
+function inView(view, stretches) {
+  return stretches.slice(firstIndex(stretches, ({ endNs }) => endNs >= view.fromNs),
+    firstIndex(stretches, ({ startNs }) => startNs > view.toNs));
+}
+
+/**
+ * Fades the time in which a fiber was suspended, and names the threads that ran it.
+ * @param {Scene} scene @param {Lane} lane @param {NonNullable<Tile['runs']>} runs
+ */
+function drawRuns({ surface, theme, view, trace }, lane, runs) {
+  const { context } = surface;
+  const y = lane.top + lane.height - HOST_PX - 4;
+  let suspendedX = 0;
+  /** @param {number} x */
+  const fadeUntil = (x) => x - suspendedX >= 1 && surface.fill(`${theme.page}88`, suspendedX, lane.top, x, y);
+  for (const { startNs, endNs, thread } of inView(view, runs)) {
+    const [left, right] = [Math.max(view.xOf(startNs), 0), Math.min(view.xOf(endNs), surface.width)];
+    fadeUntil(left);
+    suspendedX = right;
+    surface.fill(theme.running, left, y, right, y + 2);
+    if (right - left < LABEL_MIN_PX) continue;
+    drawText(context, theme.muted, `on ${trace.tracks[thread]?.name}`, left + 2, right - left - 4, y + HOST_PX / 2 + 3);
   }
-  for (const x of ticksOf(view).map((ns) => view.xOf(ns))) {
-    surface.fill(theme.grid, x, top, x + 1, top + surface.height);
-  }
-  for (const { top: y, height } of lanes.keys()) {
-    surface.fill(theme.line, 0, y + height - 1, surface.width, y + height);
+  fadeUntil(surface.width);
+}
+
+/** @param {Scene} scene @param {Lane} lane */
+function drawPauses({ surface, theme, view }, lane) {
+  let drawnX = -Infinity;
+  for (const { startNs, endNs } of inView(view, lane.process.pauses)) {
+    const [left, right] = [Math.max(view.xOf(startNs), 0), view.xOf(endNs)];
+    if (right < drawnX + 1) continue;
+    drawnX = right;
+    surface.fill(hatchOf(surface, `${theme.muted}40`), left, lane.top, right, lane.top + lane.height - 1);
   }
 }
 
-/** @param {Scene} scene @param {Zone} zone */
-function drawOutline({ surface, theme, view, layout }, zone) {
+/** @param {Scene} scene @param {Lane} lane @param {Zone} zone @param {string} color */
+function drawOutline({ surface, view }, lane, zone, color) {
   const left = surface.snap(Math.max(view.xOf(zone.startNs), -4));
   const right = surface.snap(Math.min(view.xOf(zone.endNs), surface.width + 4));
-  const y = surface.snap(rowTop(layout.trackLanes[zone.track], zone.row));
-  surface.context.strokeStyle = theme.text;
-  surface.context.lineWidth = 2;
-  surface.context.strokeRect(left, y, Math.max(right - left, 1), BOX_PX);
+  if (lane.track && isPlotted(lane.track)) {
+    surface.fill(`${color}50`, left, lane.top, right, lane.top + lane.height - 1);
+  } else if (zone.row < lane.rows && right > -4 && left < surface.width) {
+    surface.context.strokeStyle = color;
+    surface.context.lineWidth = 2;
+    surface.context.strokeRect(left, surface.snap(rowTop(lane, zone.row)), Math.max(right - left, 1), BOX_PX);
+  }
+}
+
+/** @param {Scene} scene @param {Lane} lane @param {Tile} tile */
+function drawRows(scene, lane, tile) {
+  const { surface, top } = scene;
+  tile.boxes.forEach((boxes, row) => {
+    const y = rowTop(lane, tile.band.firstRow + row);
+    if (y + ROW_PX < top || y > top + surface.height || tile.band.firstRow + row >= lane.rows) return;
+    drawStrip(scene, tile, row, y);
+    drawBoxes(scene, boxes, y);
+  });
+}
+
+/** @param {Scene} scene @param {Lane} lane @param {Tile[]} tiles @param {number[]} gridXs */
+function drawLane(scene, lane, tiles, gridXs) {
+  const { surface, theme, hovered, selected } = scene;
+  const { track, top } = lane;
+  const bottom = top + lane.height;
+  if (track?.kind === 'gpu' || lane.stuck) surface.fill(track?.kind === 'gpu' ? theme['gpu-track'] : theme.page, 0, top, surface.width, bottom);
+  for (const x of gridXs) surface.fill(theme.grid, x, top, x + 1, bottom);
+  surface.fill(lane === scene.layout.pinned.at(-1) ? theme.muted : theme.line, 0, bottom - 1, surface.width, bottom);
+  if (!track || !tiles.length) return;
+  if (track.kind !== 'usage') drawPauses(scene, lane);
+  drawStalls(scene, lane, tiles[0]);
+  if (isPlotted(track)) drawPlot(scene, lane, track, tiles[0]);
+  else for (const tile of tiles) drawRows(scene, lane, tile);
+  if (tiles[0].runs) drawRuns(scene, lane, tiles[0].runs);
+  if (hovered?.track === track.index) drawOutline(scene, lane, hovered, theme.muted);
+  if (selected?.track === track.index) drawOutline(scene, lane, selected, theme.text);
+}
+
+/**
+ * Keeps what is drawn next from showing over the pinned tracks.
+ * @param {Scene} scene
+ */
+export function clipToScrolling({ surface, layout, top }) {
+  if (!layout.stuckPx) return;
+  surface.context.beginPath();
+  surface.context.rect(0, top + layout.stuckPx, surface.width, surface.height);
+  surface.context.clip();
 }
 
 /** @param {Scene} scene */
 export function drawTracks(scene) {
-  const { surface, theme, top } = scene;
+  const { surface, theme, view, top } = scene;
   surface.context.translate(0, -surface.snap(top));
   surface.context.font = `12px ${theme.sans}`;
-  drawBackdrop(scene);
-  for (const [lane, tiles] of scene.lanes) {
-    if (tiles.length) drawStalls(scene, lane, tiles[0]);
-    for (const tile of tiles) {
-      tile.boxes.forEach((boxes, row) => {
-        const y = rowTop(lane, tile.band.firstRow + row);
-        if (y + ROW_PX < top || y > top + surface.height || tile.band.firstRow + row >= lane.rows) return;
-        drawStrip(scene, tile, row, y);
-        drawBoxes(scene, boxes, y);
-      });
-    }
-  }
-  if (scene.hovered) drawOutline(scene, scene.hovered);
+  const gridXs = ticksOf(view).map((ns) => view.xOf(ns));
+  for (const [lane, tiles] of scene.lanes) drawLane(scene, lane, tiles, gridXs);
 }

@@ -2,6 +2,7 @@
 
 const UNITS = /** @type {const} */ ([['s', 1e9], ['ms', 1e6], ['µs', 1e3], ['ns', 1]]);
 const MINUTE_NS = 60e9;
+const BYTES = 1;
 
 /** @param {number} ns */
 function unitOf(ns) {
@@ -36,6 +37,23 @@ export function roughTime(ns) {
   const rounded = Number(Math.round(ns).toPrecision(3));
   const [unit, size] = unitOf(rounded);
   return `${rounded / size} ${unit}`;
+}
+
+/**
+ * A plot's value.
+ * @param {number} value
+ * @param {number} unit A tandem_plot_unit.
+ */
+export function amount(value, unit) {
+  const size = Math.abs(value);
+  if (unit === BYTES) {
+    const power = Math.min(Math.max(Math.floor(Math.log2(size) / 10), 0), 5);
+    return `${Number((value / 1024 ** power).toPrecision(power ? 3 : 4))} ${['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'][power]}`;
+  }
+  const digits = size >= 1e18 || (size && size < 1e-4)
+    ? value.toExponential(3)
+    : value.toLocaleString('en', Number.isInteger(value) ? {} : { maximumSignificantDigits: 6 });
+  return digits + (['', '', '%', ' W'][unit] ?? '');
 }
 
 /**

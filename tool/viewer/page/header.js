@@ -1,8 +1,9 @@
 // What the trace is, and what the user must know before trusting it.
 
+import { Outdated } from './api.js';
 import { byId, element } from './dom.js';
 import { counted, roughTime } from './format.js';
-/** @import { Process, Trace, Track } from './api.js' */
+/** @import { Process, State, Trace, Track } from './api.js' */
 
 /** @typedef {{kind: keyof typeof HEADLINES, text: string}} Warning */
 
@@ -23,7 +24,8 @@ function sum(tracks, of) {
 /** @param {Trace} trace */
 export function showTitle({ processes, tracks, durationNs }) {
   const name = processes[0]?.name ?? '';
-  const threads = sum(tracks, ({ kind }) => Number(kind === 'thread'));
+  const threads = sum(tracks, ({ kind }) => Number(kind === 'thread')) || sum(tracks, ({ kind }) => Number(kind === 'usage'));
+  const fibers = sum(tracks, ({ kind }) => Number(kind === 'fiber'));
   const queues = sum(tracks, ({ kind }) => Number(kind === 'gpu'));
   document.title = `${name} – Tandem`;
   byId('title').textContent = name;
@@ -32,6 +34,7 @@ export function showTitle({ processes, tracks, durationNs }) {
     counted(sum(tracks, (track) => track.zones + track.unfinished), 'zone'),
     processes.length > 1 && counted(processes.length, 'process', 'processes'),
     counted(threads, 'thread'),
+    fibers && counted(fibers, 'fiber'),
     queues && counted(queues, 'GPU queue'),
   ].filter(Boolean).join(' · ');
 }
@@ -47,7 +50,6 @@ function* warningsOfProcess({ name, pid, ending, droppedZones, droppedOthers, pr
     yield { kind: 'lost', text: `${who} dropped ${what.filter(Boolean).join(' and ')}.` };
   }
   if (ending === 'missing') yield { kind: 'lost', text: `The recording of ${who} stops short.` };
-  if (ending === 'running') yield { kind: 'notice', text: `${who} was still running when the trace was opened.` };
   for (const { text, count, file, line } of problems) {
     const times = count > 1 ? ` (${counted(count, 'time')})` : '';
     yield { kind: 'problem', text: `${who}: ${text}${file && `, at ${file}:${line}`}${times}.` };
@@ -60,14 +62,14 @@ function* warningsOfProcess({ name, pid, ending, droppedZones, droppedOthers, pr
  */
 function* warningsOf({ processes, tracks, notices }, damagedZones) {
   const untimed = sum(tracks, (track) => track.untimed);
-  const unfinished = sum(tracks, (track) => track.unfinished);
+  const unfinished = sum(tracks, (track) => (processes[track.process].ending === 'running' ? 0 : track.unfinished));
   const waitedNs = sum(tracks, (track) => track.waitedNs);
   if (damagedZones) yield { kind: 'lost', text: `Damage to the file cost ${counted(damagedZones, 'zone')}.` };
   if (untimed) yield { kind: 'lost', text: `The device gave no times for ${counted(untimed, 'GPU zone')}.` };
   for (const process of processes) yield* warningsOfProcess(process);
   if (unfinished) yield { kind: 'unfinished', text: `${counted(unfinished, 'zone')} had not ended when the trace did.` };
   if (waitedNs) yield { kind: 'waited', text: `Threads waited ${roughTime(waitedNs)} in all for the recorder.` };
-  for (const text of notices) yield { kind: 'notice', text };
+  for (const text of notices) if (!text.endsWith('is still recording')) yield { kind: 'notice', text };
 }
 
 /** @param {Trace} trace @param {number} damagedZones */
@@ -84,8 +86,17 @@ export function showWarnings(trace, damagedZones) {
   for (const { text } of warnings) list.append(element('li', '', text));
 }
 
+/** @param {State} state */
+export function showLoading({ edition, replayed, live, progress }) {
+  const [caption, bar] = byId('loading').children;
+  byId('loading').hidden = replayed;
+  caption.textContent = edition ? 'Reading events' : live ? 'Waiting for the program' : 'Indexing the trace';
+  bar.setAttribute('value', `${progress}`);
+}
+
 /** @param {unknown} error Null once the server answers again. */
 export function showFailure(error) {
+  if (error instanceof Outdated) return;
   byId('failure').hidden = !error;
   if (!error) return;
   byId('failure').textContent = error instanceof TypeError

@@ -1,11 +1,13 @@
 // Pointer, wheel and keys.
 
 import { byId } from './dom.js';
-/** @import { View } from './view.js' */
+import { isCommand } from './keys.js';
+/** @import { Page } from './page.js' */
 
 /** @typedef {{x: number, y: number, clientX: number, clientY: number}} Point On the timeline. */
 
 const DRAG_MIN_PX = 3;
+const DOUBLE_CLICK_MS = 250;
 const WHEEL_LINE_PX = 33;
 const ZOOM_PER_WHEEL_PX = 0.0025;
 const ZOOM_PER_PINCH_PX = 0.01;
@@ -24,13 +26,13 @@ const MOVES = {
 };
 
 export class Input {
-  /**
-   * @param {View} view
-   * @param {() => void} onPoint The pointer moved, or left.
-   * @param {(point: Point) => void} onDoubleClick
-   */
-  constructor(view, onPoint, onDoubleClick) {
-    this.view = view;
+  /** @param {Page} page */
+  constructor(page) {
+    const onPoint = () => page.redraw();
+    this.page = page;
+    this.view = page.view;
+    /** @type {number | null} Where the range that is being dragged out began. */
+    this.anchorNs = null;
     this.canvas = byId('timeline');
     /** @type {Point | null} */
     this.point = null;
@@ -42,29 +44,32 @@ export class Input {
     this.keyFrame = 0;
 
     const { canvas } = this;
-    canvas.addEventListener('pointerdown', (event) => {
-      if (event.button) return;
-      this.grip = this.pointOf(event);
-      canvas.setPointerCapture(event.pointerId);
-    });
-    canvas.addEventListener('pointermove', (event) => {
-      this.point = this.pointOf(event);
-      this.drag(this.point);
-      onPoint();
-    });
-    canvas.addEventListener('lostpointercapture', () => {
-      this.grip = null;
-      this.dragging = canvas.classList.toggle('dragging', false);
-      onPoint();
-    });
+    for (const target of [canvas, byId('ruler')]) {
+      target.addEventListener('pointerdown', (event) => {
+        if (event.button) return;
+        this.grip = this.pointOf(event);
+        this.anchorNs = event.shiftKey || target !== canvas ? this.view.nsAt(Math.max(this.grip.x, 0)) : null;
+        target.setPointerCapture(event.pointerId);
+      });
+      target.addEventListener('pointermove', (event) => {
+        if (target === canvas) this.point = this.pointOf(event);
+        this.drag(this.pointOf(event));
+        onPoint();
+      });
+      target.addEventListener('pointerup', (event) => this.grip && this.release(this.pointOf(event)));
+      target.addEventListener('lostpointercapture', () => {
+        this.grip = null;
+        this.dragging = canvas.classList.toggle('dragging', false);
+        onPoint();
+      });
+      target.addEventListener('wheel', (event) => this.wheel(event), { passive: false });
+    }
     canvas.addEventListener('pointerleave', () => {
       this.point = null;
       onPoint();
     });
-    canvas.addEventListener('dblclick', (event) => onDoubleClick(this.pointOf(event)));
-    for (const target of [canvas, byId('ruler')]) {
-      target.addEventListener('wheel', (event) => this.wheel(event), { passive: false });
-    }
+    canvas.addEventListener('dblclick', (event) =>
+      page.errand(page.pick(this.pointOf(event)).then(({ zone }) => zone && this.view.zoomTo(zone))));
     addEventListener('keydown', (event) => this.press(event));
     addEventListener('keyup', (event) => this.held.delete(event.code));
     addEventListener('blur', () => this.held.clear());
@@ -87,9 +92,31 @@ export class Input {
     const [across, down] = [this.grip.x - point.x, Math.round(this.grip.y - point.y)];
     if (!this.dragging && Math.hypot(across, down) < DRAG_MIN_PX) return;
     this.dragging = this.canvas.classList.toggle('dragging', true);
+    if (this.anchorNs !== null) {
+      const [startNs, endNs] = [this.anchorNs, this.view.nsAt(point.x)].map(Math.round).sort((a, b) => a - b);
+      this.page.setRange(endNs > startNs ? { startNs, endNs } : null, false);
+      return;
+    }
     this.grip = { ...point, y: this.grip.y - down };
     this.view.pan(across);
     byId('scroller').scrollTop += down;
+  }
+
+  /** @param {Point} point */
+  release(point) {
+    const { page } = this;
+    if (this.anchorNs !== null) {
+      page.setRange(this.dragging ? page.range : null);
+    } else if (!this.dragging) {
+      // The panel would cover a zone low on the screen before the second click of a double-click.
+      const delayMs = page.panel.tab ? 0 : DOUBLE_CLICK_MS;
+      page.selection.choose(page.pick(point).then(({ zone }) => zone), (zone) =>
+        page.errand(new Promise((resolve) => setTimeout(resolve, delayMs)).then(() => {
+          if (page.selection.zone !== zone) return;
+          page.panel.show('selection');
+          page.revealRow(page.trace.tracks[zone.track], zone.row);
+        })));
+    }
   }
 
   /**
@@ -111,18 +138,12 @@ export class Input {
 
   /** @param {KeyboardEvent} event */
   press(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]')) return;
-    if (MOVES[event.code]) {
-      event.preventDefault();
-      if (this.held.has(event.code)) return;
-      this.held.add(event.code);
-      cancelAnimationFrame(this.keyFrame);
-      this.moveByKeys(performance.now() - TAP_MS);
-    } else if (event.key.toLowerCase() === 'f') {
-      byId('fit').click();
-    } else if (event.key === '?') {
-      byId('show-help').click();
-    }
+    if (!isCommand(event) || !MOVES[event.code]) return;
+    event.preventDefault();
+    if (this.held.has(event.code)) return;
+    this.held.add(event.code);
+    cancelAnimationFrame(this.keyFrame);
+    this.moveByKeys(performance.now() - TAP_MS);
   }
 
   /** @param {number} sinceMs */

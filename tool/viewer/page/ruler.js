@@ -1,6 +1,8 @@
 // The time axis.
 
 import { exactTime } from './format.js';
+/** @import { Stretch } from './api.js' */
+/** @import { Scene } from './draw.js' */
 /** @import { Theme } from './colors.js' */
 /** @import { Surface } from './dom.js' */
 /** @import { View } from './view.js' */
@@ -22,12 +24,38 @@ export function ticksOf(view) {
   return Array.from({ length }, (_, index) => firstNs + index * stepNs);
 }
 
+/** @param {Scene} scene @param {Stretch} range */
+export function drawRange({ surface, theme, view, top }, { startNs, endNs }) {
+  if (endNs < view.fromNs || startNs > view.toNs) return;
+  const [left, right] = [view.xOf(startNs), view.xOf(endNs)];
+  surface.fill(`${theme.accent}1c`, left, top, right, top + surface.height);
+  for (const x of [left, right]) if (x >= 0) surface.fill(theme.accent, x, top, x + 1, top + surface.height);
+}
+
+/** @param {Surface} surface @param {Theme} theme @param {View} view @param {number} left @param {Stretch} range */
+function drawRangeLength(surface, theme, view, left, { startNs, endNs }) {
+  if (endNs < view.fromNs || startNs > view.toNs) return;
+  const { context, height } = surface;
+  const [from, to] = [startNs, endNs].map((ns) => left + Math.min(Math.max(view.xOf(ns), 0), view.widthPx));
+  const text = exactTime(endNs - startNs);
+  context.font = `600 11px ${theme.sans}`;
+  context.textAlign = 'center';
+  const half = context.measureText(text).width / 2 + 8;
+  const middle = Math.min(Math.max((from + to) / 2, left + half), surface.width - half);
+  surface.fill(theme.panel, Math.min(from, middle - half), 0, Math.max(to, middle + half), height);
+  surface.fill(theme.accent, from, height - 4, to + 1, height);
+  surface.fill(theme.accent, middle - half, 5, middle + half, height - 4);
+  context.fillStyle = theme.page;
+  context.fillText(text, middle, height / 2 + 1);
+}
+
 /**
  * Zoomed in, the digits that all ticks share are written once, above the tracks' names.
  * @param {Surface} surface @param {Theme} theme @param {View} view
  * @param {number} left Where the timeline starts.
+ * @param {Stretch | null} range
  */
-export function drawRuler(surface, theme, view, left) {
+export function drawRuler(surface, theme, view, left, range) {
   surface.begin(theme.panel);
   const { context, width, height } = surface;
   const unitNs = [1e3, 1e6, 1e9].find((unit) => unit >= view.spanNs);
@@ -41,6 +69,7 @@ export function drawRuler(surface, theme, view, left) {
     context.fillStyle = theme.muted;
     if (x + 5 + context.measureText(label).width < width) context.fillText(label, x + 5, height / 2);
   }
+  if (range) drawRangeLength(surface, theme, view, left, range);
   if (baseNs) {
     context.font = `600 12px ${theme.sans}`;
     context.textAlign = 'right';

@@ -3,7 +3,7 @@
 // One request is under way at a time, so a fast drag never queues up work. The page draws
 // whatever is here meanwhile, stretched to the view.
 
-import { BANDS_MAX, COLUMNS_MAX, ROWS_MAX, fetchTiles } from './api.js';
+import { BANDS_MAX, COLUMNS_MAX, ROWS_MAX, Outdated, currentEdition, fetchTiles } from './api.js';
 /** @import { Band, Grid, Tile } from './api.js' */
 /** @import { View } from './view.js' */
 
@@ -44,7 +44,7 @@ function suits({ fromNs, stepNs, columns }, view) {
 
 /** @param {Band} band */
 function keyOf(band) {
-  return `${band.track}.${band.firstRow}`;
+  return `${band.id}.${band.firstRow}`;
 }
 
 export class Tiles {
@@ -77,7 +77,7 @@ export class Tiles {
     this.watchForRest(`${view.fromNs} ${view.spanNs} ${bands.map(keyOf)}`);
     const stale = bands.filter((band) => {
       const tile = this.get(band);
-      return !tile || tile.band.rows !== band.rows || !suits(tile.grid, view);
+      return !tile || tile.edition !== currentEdition() || tile.band.rows !== band.rows || !suits(tile.grid, view);
     });
     const rough = bands.find((band) => this.get(band)?.improvable);
     if (this.asking) return false;
@@ -116,7 +116,7 @@ export class Tiles {
       this.onOutcome(null);
     } catch (error) {
       this.onOutcome(error);
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      await new Promise((resolve) => setTimeout(resolve, error instanceof Outdated ? REST_MS : RETRY_MS));
     }
     this.asking = false;
     this.onChange();

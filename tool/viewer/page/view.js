@@ -2,6 +2,8 @@
 
 const SPAN_MIN_NS = 20;
 const MARGIN = 0.01; // of the trace, on each side, when all of it is shown
+const ZOOM_MARGIN = 0.1; // of a zone, on each side, when the view goes to it
+const PLAIN_PX = 2;
 const GLIDE_MS = 180;
 
 export class View {
@@ -10,14 +12,42 @@ export class View {
    * @param {() => void} onChange
    */
   constructor(durationNs, onChange) {
-    const marginNs = Math.max(durationNs * MARGIN, SPAN_MIN_NS);
-    this.firstNs = -Math.ceil(marginNs);
-    this.lastNs = Math.ceil(durationNs + marginNs);
-    this.fromNs = this.firstNs;
-    this.spanNs = this.lastNs - this.firstNs;
+    this.durationNs = 0;
+    this.firstNs = 0;
+    this.lastNs = 0;
+    this.fromNs = 0;
+    this.spanNs = 0;
+    this.following = false; // the end of a live trace
     this.widthPx = 1;
     this.onChange = onChange;
     this.glideFrame = 0;
+    this.setDuration(durationNs);
+  }
+
+  /** @param {number} durationNs */
+  setDuration(durationNs) {
+    const grows = !this.spanNs || (this.following && this.whole);
+    const marginNs = Math.max(durationNs * MARGIN, SPAN_MIN_NS);
+    this.durationNs = durationNs;
+    this.firstNs = -Math.ceil(marginNs);
+    this.lastNs = Math.ceil(durationNs + marginNs);
+    if (grows) this.spanNs = this.lastNs - this.firstNs;
+    if (grows || this.following) this.fromNs = this.followingFrom(this.spanNs);
+  }
+
+  /** @param {number} spanNs */
+  followingFrom(spanNs) {
+    return Math.max(this.durationNs + spanNs * (MARGIN - 1), this.firstNs);
+  }
+
+  /** @param {boolean} following */
+  follow(following) {
+    this.following = following;
+    this.show(following ? this.followingFrom(this.spanNs) : this.fromNs, this.spanNs);
+  }
+
+  get whole() {
+    return this.spanNs >= this.lastNs - this.firstNs;
   }
 
   get toNs() {
@@ -54,6 +84,7 @@ export class View {
 
   /** @param {number} px */
   pan(px) {
+    if (px) this.following = false;
     this.show(this.nsAt(px), this.spanNs);
   }
 
@@ -63,7 +94,7 @@ export class View {
    */
   zoom(factor, x) {
     const spanNs = this.allowedSpan(this.spanNs * factor);
-    this.show(this.nsAt(x) - (x / this.widthPx) * spanNs, spanNs);
+    this.show(this.following ? this.followingFrom(spanNs) : this.nsAt(x) - (x / this.widthPx) * spanNs, spanNs);
   }
 
   /**
@@ -88,6 +119,27 @@ export class View {
       this.glideFrame = requestAnimationFrame(advance);
     };
     advance();
+  }
+
+  /** @param {{startNs: number, endNs: number}} stretch */
+  zoomTo({ startNs, endNs }) {
+    const marginNs = (endNs - startNs) * ZOOM_MARGIN || this.spanNs / 20;
+    this.following = false;
+    this.glide(startNs - marginNs, endNs + marginNs);
+  }
+
+  /**
+   * Moves no more than it takes to make a stretch plain to see.
+   * @param {{startNs: number, endNs: number}} stretch
+   */
+  reveal({ startNs, endNs }) {
+    const lengthNs = endNs - startNs;
+    const tiny = lengthNs > 0 && lengthNs < PLAIN_PX * this.nsPerPx;
+    const marginNs = lengthNs < this.spanNs / 2 ? 0 : lengthNs - this.spanNs / 4;
+    if (!tiny && startNs + marginNs >= this.fromNs && endNs - marginNs <= this.toNs) return;
+    const spanNs = tiny ? 8 * lengthNs : Math.max(this.spanNs, lengthNs * (1 + 2 * ZOOM_MARGIN));
+    this.following = false;
+    this.glide((startNs + endNs - spanNs) / 2, (startNs + endNs + spanNs) / 2);
   }
 
   fit() {
