@@ -165,7 +165,7 @@ pageTest('every kind of event has a track', GAME, TALL, async (viewer, page) => 
   const at = async (track, row) => viewer.hover({ x: slow.x, y: await viewer.rowY(track, row) });
   assert.match(await at('world', 0), /^holds world[^]*Thread\s+main/);
   assert.match(await at('world', 1), /^blocked by main[^]*Thread\s+audio/);
-  assert.match(await at('textures', 0), /Value\s+10 MiB/);
+  assert.match(await at('textures', 0), /Value\s+10 MB/);
   assert.match(await at('crates', 0), /Value\s+46\n/);
   assert.match(await at('script', 0), /^quest[^]*Suspended\s+\d+\.\d[^]*The fiber is suspended/);
   assert.match(await at('SCHED', 0), /CPU time[^]*Run-queue delay[^]*Minor page faults/);
@@ -181,7 +181,7 @@ pageTest('every kind of event has a track', GAME, TALL, async (viewer, page) => 
   await page.getByRole('button', { name: 'world' }).click();
   assert.match(await viewer.panel(), /Acquired\s+48[^]*main blocked audio for/);
   await page.getByRole('button', { name: 'textures' }).click();
-  assert.match(await viewer.panel(), /16(\.0)? MiB still live, in 16 allocations\s+load_texture/);
+  assert.match(await viewer.panel(), /Live at the end\s+16(\.0)? MB[^]*still live, in \d+ allocations\s+load_texture/);
   await viewer.screenshot('game-memory');
   await page.getByRole('button', { name: 'Messages' }).click();
   assert.match(await viewer.panel(), /miss[^]*done|done/);

@@ -270,7 +270,7 @@ static void *run_audio(void *unused)
 __attribute__((noinline)) static void load_texture(int frame)
 {
     static char textures[GAME_FRAMES];
-    tandem_memory_alloc("textures", &textures[frame], 1 << 20, 2);
+    tandem_memory_alloc("textures", &textures[frame], 1000000, 2);
     if (frame == SLOW_FRAME)
         tandem_message("<b>cache</b> miss", TANDEM_STRLEN, TANDEM_SEVERITY_WARNING, 0, 2);
     if (frame % 3 == 2)

@@ -47,8 +47,8 @@ export function roughTime(ns) {
 export function amount(value, unit) {
   const size = Math.abs(value);
   if (unit === BYTES) {
-    const power = Math.min(Math.max(Math.floor(Math.log2(size) / 10), 0), 5);
-    return `${Number((value / 1024 ** power).toPrecision(power ? 3 : 4))} ${['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'][power]}`;
+    const power = Math.min(Math.max(Math.floor(Math.log10(size) / 3), 0), 5);
+    return `${Number((value / 1000 ** power).toPrecision(3))} ${['B', 'kB', 'MB', 'GB', 'TB', 'PB'][power]}`;
   }
   const digits = size >= 1e18 || (size && size < 1e-4)
     ? value.toExponential(3)
