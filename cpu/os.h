@@ -40,6 +40,10 @@ void os_thread_set_name(const char *name);
 /* Whether the main thread has exited and only `ours` other threads are left. */
 bool os_only_threads_left(unsigned ours);
 
+/* Has the device find space for a page of a mapped file, and spoils the page's first bytes. False
+ * if it is full, where a store to the page would raise SIGBUS. */
+bool os_back_page(void *page);
+
 /* The cycle counter if the kernel keeps time by it. */
 enum counter_kind os_best_counter(void);
 

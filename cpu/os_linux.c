@@ -78,6 +78,12 @@ bool os_only_threads_left(unsigned ours)
     return field && strtoul(field, NULL, 10) == ours + 1UL;
 }
 
+bool os_back_page(void *page)
+{
+    /* Any call that stores to it would do: in the kernel, the fault becomes EFAULT. */
+    return !syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, page, _NSIG / 8);
+}
+
 enum counter_kind os_best_counter(void)
 {
     char source[32];

@@ -18,8 +18,9 @@ enum {
     BUDGET_PAGES = 4096,    /* 16 MB, beyond the page that each live thread holds */
     OVERDRAFT_PAGES = 512,
     FIRST_PAGES = 32,
+    FIRST_FILE_PAGES = 6144, /* a hole: the budget, the overdraft, and 1,500 threads */
     WOKEN_PAGES = 32,
-    GROWTH_PAGES_MAX = 256,
+    GROWTH_PAGES = 256,
     UNREAPED_STREAMS = 256
 };
 
@@ -28,9 +29,9 @@ struct spool pool_spool;
 static struct pool {
     struct os_lock lock;
     char path[PATH_MAX];
-    uint32_t reserved; /* pages that the file has space for */
-    uint32_t dealt;    /* pages that have ever been used */
-    uint32_t unused;   /* a list of pages */
+    uint32_t length; /* of the file, in pages */
+    uint32_t dealt;  /* pages that have ever been used */
+    uint32_t unused; /* a list of pages */
     uint32_t last_stream_id;
     struct spool_stream *unused_slots;
     bool closed;
@@ -40,29 +41,38 @@ static struct pool {
     uint32_t waiting;
 } pool = {.lock = OS_LOCK_INIT};
 
-/* Reserves the space, because a write to a mapping on a full device raises SIGBUS. */
-static int reserve(int fd, uint32_t pages)
+/* As many of `pages` as a limit in bytes leaves room for. */
+static uint32_t within_limit(uint32_t pages, int resource, unsigned share)
 {
     struct rlimit limit;
-    off_t size = (off_t)pages * SPOOL_PAGE_SIZE, from = (off_t)pool.reserved * SPOOL_PAGE_SIZE;
-    if (!getrlimit(RLIMIT_FSIZE, &limit) && (rlim_t)size > limit.rlim_cur)
-        return EFBIG; /* and not SIGXFSZ */
-    int error = posix_fallocate(fd, from, size - from);
-    if (!error)
-        pool.reserved = pages;
-    return error;
+    if (getrlimit(resource, &limit))
+        return pages;
+    return (uint32_t)MIN(pages, limit.rlim_cur / share / SPOOL_PAGE_SIZE);
 }
 
-/* The file is opened afresh, because a program may close descriptors that it did not open. */
+static int lengthen(int fd, uint32_t pages)
+{
+    pages = within_limit(pages, RLIMIT_FSIZE, 1);
+    if (pages < pool.length + FIRST_PAGES)
+        return EFBIG; /* and not SIGXFSZ */
+    if (ftruncate(fd, (off_t)pages * SPOOL_PAGE_SIZE))
+        return errno;
+    pool.length = pages;
+    return 0;
+}
+
+/* The file is opened afresh, because a program may close descriptors that it did not open. That
+ * fails once it has dropped privileges, changed its root or used up its descriptors, which is why
+ * the file starts out long enough for most. */
 static bool grow(void)
 {
-    uint32_t pages = MIN(pool.reserved + MIN(pool.reserved, GROWTH_PAGES_MAX), MAPPED_PAGES);
-    if (pages == pool.reserved)
+    uint32_t pages = MIN(pool.length + GROWTH_PAGES, pool_spool.pages);
+    if (pages < pool.length + FIRST_PAGES)
         return false;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int fd = open(pool.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-    bool grown = fd >= 0 && !reserve(fd, pages);
+    bool grown = fd >= 0 && !lengthen(fd, pages);
     if (fd >= 0)
         close(fd);
     pthread_setcancelstate(cancel_state, NULL);
@@ -81,8 +91,10 @@ static int create_in(const char *folder, uint64_t instance)
     if (fd < 0)
         return errno;
     /* The mapping keeps the lock alive, so the lock says whether this process still runs. */
-    pool.reserved = 0;
-    int error = flock(fd, LOCK_EX) ? errno : reserve(fd, FIRST_PAGES);
+    pool.length = 0;
+    int error = flock(fd, LOCK_EX) ? errno : lengthen(fd, FIRST_FILE_PAGES);
+    if (!error)
+        error = posix_fallocate(fd, 0, (off_t)FIRST_PAGES * SPOOL_PAGE_SIZE);
     if (!error) {
         void *memory = mmap(NULL, (size_t)MAPPED_PAGES * SPOOL_PAGE_SIZE, PROT_READ | PROT_WRITE,
                             MAP_SHARED, fd, 0);
@@ -147,7 +159,8 @@ static uint32_t take_page(void)
     uint32_t page = pool.unused;
     if (page)
         pool.unused = spool_page(&pool_spool, page)->link;
-    else if (pool.dealt < pool.reserved || grow())
+    else if ((pool.dealt < pool.length || grow()) &&
+             os_back_page(spool_page(&pool_spool, pool.dealt)))
         page = pool.dealt++;
     return page;
 }

@@ -251,17 +251,22 @@ static void *stay(void *unused)
     return unused;
 }
 
-static void live_threads(void)
+static void run_threads(void *(*run)(void *), long count)
 {
     static pthread_t threads[2000];
     pthread_attr_t small;
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, 256 << 10);
-    pthread_barrier_init(&barrier, NULL, (unsigned)argument());
-    for (long i = 0; i < argument(); i++)
-        REQUIRE(!pthread_create(&threads[i], &small, stay, NULL));
-    for (long i = 0; i < argument(); i++)
+    pthread_barrier_init(&barrier, NULL, (unsigned)count);
+    for (long i = 0; i < count; i++)
+        REQUIRE(!pthread_create(&threads[i], &small, run, NULL));
+    for (long i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
+}
+
+static void live_threads(void)
+{
+    run_threads(stay, argument());
     print_spool_kb();
 }
 
@@ -302,6 +307,18 @@ static void migrates(void)
     pthread_join(start_thread(resume_fiber, "second"), NULL);
 }
 
+/* ---- Limits --------------------------------------------------------------------------------- */
+
+/* As after dropping privileges or chroot(), no file can be opened any more. */
+static void loses_its_files(void)
+{
+    struct rlimit before;
+    REQUIRE(!getrlimit(RLIMIT_NOFILE, &before));
+    REQUIRE(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, before.rlim_max}));
+    run_threads(stay, argument());
+    REQUIRE(!setrlimit(RLIMIT_NOFILE, &before));
+}
+
 /* ---- Plugins -------------------------------------------------------------------------------- */
 
 static void plugins(void)
@@ -321,10 +338,11 @@ static void plugins(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(dies),         SCENARIO(killed_while_busy), SCENARIO(returns_while_busy),
-        SCENARIO(forks),        SCENARIO(closes_everything), SCENARIO(main_thread_leaves),
-        SCENARIO(signals),      SCENARIO(destructors),       SCENARIO(short_threads),
-        SCENARIO(live_threads), SCENARIO(flat_out),          SCENARIO(migrates),
-        SCENARIO(plugins),      SCENARIO(waits_for_input),   SCENARIO(signals_at_first_zones)};
+        SCENARIO(dies),           SCENARIO(killed_while_busy), SCENARIO(returns_while_busy),
+        SCENARIO(forks),          SCENARIO(closes_everything), SCENARIO(main_thread_leaves),
+        SCENARIO(signals),        SCENARIO(destructors),       SCENARIO(short_threads),
+        SCENARIO(live_threads),   SCENARIO(flat_out),          SCENARIO(migrates),
+        SCENARIO(plugins),        SCENARIO(waits_for_input),   SCENARIO(signals_at_first_zones),
+        SCENARIO(loses_its_files)};
     return scenario_main(argc, argv, scenarios, COUNT_OF(scenarios));
 }

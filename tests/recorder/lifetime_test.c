@@ -138,6 +138,12 @@ static void a_failed_write_lets_the_program_run_on(void **state)
     assert_contains(run_ok("tandem stats t.tandem").out, "step");
 }
 
+static void the_spool_grows_when_no_file_can_be_opened(void **state)
+{
+    (void)state;
+    assert_int_equal(count_zones(record("loses_its_files 100"), TRACK_THREAD, "step"), 100 * 600);
+}
+
 #ifndef SANITIZED
 
 /* The sanitizers bring their own allocator and keep their own books on threads and stacks, which
@@ -218,6 +224,7 @@ int main(void)
         SCRATCH_TEST(a_plugin_is_replaced_at_its_address),
         SCRATCH_TEST(a_full_spool_waits_or_drops_and_counts),
         SCRATCH_TEST(a_failed_write_lets_the_program_run_on),
+        SCRATCH_TEST(the_spool_grows_when_no_file_can_be_opened),
 #ifndef SANITIZED
         SCRATCH_TEST(zones_in_malloc_and_the_earliest_code),
         SCRATCH_TEST(zones_in_thread_destructors),
