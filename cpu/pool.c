@@ -15,7 +15,8 @@
 
 enum {
     MAPPED_PAGES = 1 << 17, /* 512 MB of addresses: a page each for over 100,000 live threads */
-    BUDGET_PAGES = 4096,    /* 16 MB, beyond the page that each live thread holds */
+    ADDRESS_SHARE = 16, /* of a limit on the address space, the spool takes one part in this many */
+    BUDGET_PAGES = 4096, /* 16 MB, beyond the page that each live thread holds */
     OVERDRAFT_PAGES = 512,
     FIRST_PAGES = 32,
     FIRST_FILE_PAGES = 6144, /* a hole: the budget, the overdraft, and 1,500 threads */
@@ -92,16 +93,18 @@ static int create_in(const char *folder, uint64_t instance)
         return errno;
     /* The mapping keeps the lock alive, so the lock says whether this process still runs. */
     pool.length = 0;
-    int error = flock(fd, LOCK_EX) ? errno : lengthen(fd, FIRST_FILE_PAGES);
+    uint32_t pages =
+        within_limit(within_limit(MAPPED_PAGES, RLIMIT_AS, ADDRESS_SHARE), RLIMIT_FSIZE, 1);
+    int error = flock(fd, LOCK_EX) ? errno : lengthen(fd, MIN(FIRST_FILE_PAGES, pages));
     if (!error)
         error = posix_fallocate(fd, 0, (off_t)FIRST_PAGES * SPOOL_PAGE_SIZE);
     if (!error) {
-        void *memory = mmap(NULL, (size_t)MAPPED_PAGES * SPOOL_PAGE_SIZE, PROT_READ | PROT_WRITE,
-                            MAP_SHARED, fd, 0);
+        void *memory =
+            mmap(NULL, (size_t)pages * SPOOL_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
         if (memory == MAP_FAILED)
             error = errno;
         else
-            pool_spool = (struct spool){memory, MAPPED_PAGES};
+            pool_spool = (struct spool){memory, pages};
     }
     close(fd);
     if (error)
@@ -149,7 +152,7 @@ void pool_close(void)
 void pool_after_fork(void)
 {
     if (pool_spool.header)
-        munmap(pool_spool.header, (size_t)MAPPED_PAGES * SPOOL_PAGE_SIZE);
+        munmap(pool_spool.header, (size_t)pool_spool.pages * SPOOL_PAGE_SIZE);
     pool_spool = (struct spool){0};
     pool = (struct pool){.lock = OS_LOCK_INIT};
 }

@@ -319,6 +319,13 @@ static void loses_its_files(void)
     REQUIRE(!setrlimit(RLIMIT_NOFILE, &before));
 }
 
+static void allocates(void)
+{
+    some_zones(1000000);
+    REQUIRE(mmap(NULL, (size_t)argument() << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+            MAP_FAILED);
+}
+
 /* ---- Plugins -------------------------------------------------------------------------------- */
 
 static void plugins(void)
@@ -337,12 +344,22 @@ static void plugins(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        SCENARIO(dies),           SCENARIO(killed_while_busy), SCENARIO(returns_while_busy),
-        SCENARIO(forks),          SCENARIO(closes_everything), SCENARIO(main_thread_leaves),
-        SCENARIO(signals),        SCENARIO(destructors),       SCENARIO(short_threads),
-        SCENARIO(live_threads),   SCENARIO(flat_out),          SCENARIO(migrates),
-        SCENARIO(plugins),        SCENARIO(waits_for_input),   SCENARIO(signals_at_first_zones),
-        SCENARIO(loses_its_files)};
+    static const struct scenario scenarios[] = {SCENARIO(dies),
+                                                SCENARIO(killed_while_busy),
+                                                SCENARIO(returns_while_busy),
+                                                SCENARIO(forks),
+                                                SCENARIO(closes_everything),
+                                                SCENARIO(main_thread_leaves),
+                                                SCENARIO(signals),
+                                                SCENARIO(destructors),
+                                                SCENARIO(short_threads),
+                                                SCENARIO(live_threads),
+                                                SCENARIO(flat_out),
+                                                SCENARIO(migrates),
+                                                SCENARIO(plugins),
+                                                SCENARIO(waits_for_input),
+                                                SCENARIO(signals_at_first_zones),
+                                                SCENARIO(loses_its_files),
+                                                SCENARIO(allocates)};
     return scenario_main(argc, argv, scenarios, COUNT_OF(scenarios));
 }

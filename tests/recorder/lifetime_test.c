@@ -189,6 +189,17 @@ static void a_fiber_records_on_the_thread_that_runs_it(void **state)
     assert_string_equal(zone_tree(loaded, loaded->trace->tracks.items[1]), "step step");
 }
 
+static void a_limited_address_space_is_left_to_the_program(void **state)
+{
+    (void)state;
+    for (int mb = 200; mb <= 800; mb *= 4) {
+        run_ok("rm -f t.tandem; ulimit -s 8192; ulimit -v %d; TANDEM_OUTPUT=t.tandem "
+               "lifetime-program allocates %d",
+               mb << 10, mb / 2);
+        assert_contains(run_ok("tandem stats t.tandem").out, "1,000,000");
+    }
+}
+
 #define SHORT_THREADS 100000
 #else
 #define SHORT_THREADS 3000
@@ -230,6 +241,7 @@ int main(void)
         SCRATCH_TEST(zones_in_thread_destructors),
         SCRATCH_TEST(the_process_ends_with_its_last_thread),
         SCRATCH_TEST(a_fiber_records_on_the_thread_that_runs_it),
+        SCRATCH_TEST(a_limited_address_space_is_left_to_the_program),
 #endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
