@@ -112,6 +112,13 @@ static int create_in(const char *folder, uint64_t instance)
     return error;
 }
 
+/* What the streams leave of the mapping, less a share to overdraw. */
+static void reset_budget(void)
+{
+    uint32_t held = pool.streams + pool.streams / SPOOL_PAGE_SLOTS;
+    pool.budget = MIN(BUDGET_PAGES, (pool_spool.pages - MIN(held, pool_spool.pages)) / 4 * 3);
+}
+
 bool pool_create(uint64_t instance, const char *trace_path)
 {
     uint64_t room = (uint64_t)(BUDGET_PAGES + OVERDRAFT_PAGES) * SPOOL_PAGE_SIZE;
@@ -132,7 +139,7 @@ bool pool_create(uint64_t instance, const char *trace_path)
     snprintf(header->trace_path, sizeof header->trace_path, "%s", trace_path);
     memcpy(header->magic, SPOOL_MAGIC, MAGIC_SIZE);
     pool.dealt = 1;
-    pool.budget = BUDGET_PAGES;
+    reset_budget();
     return true;
 }
 
@@ -322,5 +329,8 @@ bool pool_wants_reaping(void)
 
 void pool_reaped(void)
 {
+    pthread_mutex_lock(&pool.lock.mutex);
     pool.streams_at_reap = pool.streams;
+    reset_budget(); /* whatever kept the spool from growing may have passed */
+    pthread_mutex_unlock(&pool.lock.mutex);
 }

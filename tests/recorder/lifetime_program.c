@@ -326,6 +326,17 @@ static void allocates(void)
             MAP_FAILED);
 }
 
+static void too_many_fibers(void)
+{
+    static tandem_fiber *fibers[400];
+    for (size_t i = 0; i < COUNT_OF(fibers); i++)
+        tandem_fiber_enter(fibers[i] = tandem_fiber_create("fiber"));
+    for (size_t i = 0; i < COUNT_OF(fibers); i++)
+        tandem_fiber_destroy(fibers[i]);
+    sleep_ms(2000); /* the drain looks for ended streams every second */
+    some_zones(50000);
+}
+
 /* ---- Plugins -------------------------------------------------------------------------------- */
 
 static void plugins(void)
@@ -360,6 +371,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(waits_for_input),
                                                 SCENARIO(signals_at_first_zones),
                                                 SCENARIO(loses_its_files),
-                                                SCENARIO(allocates)};
+                                                SCENARIO(allocates),
+                                                SCENARIO(too_many_fibers)};
     return scenario_main(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -144,6 +144,15 @@ static void the_spool_grows_when_no_file_can_be_opened(void **state)
     assert_int_equal(count_zones(record("loses_its_files 100"), TRACK_THREAD, "step"), 100 * 600);
 }
 
+static void recording_goes_on_after_the_spool_was_full(void **state)
+{
+    (void)state;
+    run_ok("TANDEM_OUTPUT=t.tandem prlimit --fsize=1000000 lifetime-program too_many_fibers");
+    struct loaded *loaded = load("t.tandem");
+    assert_true(count_problems(loaded, "the spool was full") > 0);
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "step"), 50000);
+}
+
 #ifndef SANITIZED
 
 /* The sanitizers bring their own allocator and keep their own books on threads and stacks, which
@@ -236,6 +245,7 @@ int main(void)
         SCRATCH_TEST(a_full_spool_waits_or_drops_and_counts),
         SCRATCH_TEST(a_failed_write_lets_the_program_run_on),
         SCRATCH_TEST(the_spool_grows_when_no_file_can_be_opened),
+        SCRATCH_TEST(recording_goes_on_after_the_spool_was_full),
 #ifndef SANITIZED
         SCRATCH_TEST(zones_in_malloc_and_the_earliest_code),
         SCRATCH_TEST(zones_in_thread_destructors),
