@@ -189,7 +189,7 @@ static uint32_t allowance(enum pool_need need)
     return pool.budget + live + (need == POOL_OVERDRAW ? OVERDRAFT_PAGES : 0);
 }
 
-static uint32_t take_pages(uint32_t most, enum pool_need need, bool waited)
+static uint32_t take_pages(uint32_t least, uint32_t most, enum pool_need need, bool waited)
 {
     uint32_t limit = allowance(need), used = pool.used, first = 0, *link = &first, count = 0;
     if (pool.closed || used >= limit)
@@ -197,23 +197,29 @@ static uint32_t take_pages(uint32_t most, enum pool_need need, bool waited)
     /* The fuller the pool, the less one thread may put by. One that has had to wait gets enough
      * to be worth the waking. */
     uint32_t plenty = allowance(POOL_REFUSE), spare = plenty - MIN(used, plenty);
-    most = MIN(most, waited ? spare : 1 + spare / 32);
+    most = MAX(least, MIN(most, waited ? spare : 1 + spare / 32));
     for (; count < most && (*link = take_page()); count++)
         link = &spool_page(&pool_spool, *link)->link;
-    *link = 0;
-    pool.used = used + count;
-    if (!count) /* the spool cannot grow, so the drain has to work within what there is */
-        pool.budget = MIN(pool.budget, used - MIN(used, pool.streams));
-    return first;
+    if (count >= least) {
+        *link = 0;
+        pool.used = used + count;
+        return first;
+    }
+    *link = pool.unused;
+    pool.unused = first;
+    /* The spool cannot grow, so the drain has to work within what there is. */
+    pool.budget = MIN(pool.budget, used - MIN(used, pool.streams));
+    return 0;
 }
 
-uint32_t pool_take(uint32_t most, enum pool_need need, uint64_t *waited_ticks)
+uint32_t pool_take(uint32_t least, uint32_t most, enum pool_need need, uint64_t *waited_ticks)
 {
     os_lock(&pool.lock);
     uint32_t first;
     bool waited = false;
-    while (!(first = take_pages(waited && most > 1 ? WOKEN_PAGES : most, need, waited)) &&
-           need == POOL_WAIT && !pool.closed && pool.budget) {
+    while (
+        !(first = take_pages(least, waited && most > least ? WOKEN_PAGES : most, need, waited)) &&
+        need == POOL_WAIT && !pool.closed && pool.budget) {
         uint32_t refills = pool.refills;
         uint64_t before = tandem_recorder_ticks();
         bool first_to_wait = !pool.waiting++;

@@ -25,8 +25,9 @@ void pool_close(void);
 /* In a forked child: unmaps the parent's spool. */
 void pool_after_fork(void);
 
-/* Between one and `most` pages, linked, or 0. Adds the time spent waiting to `*waited_ticks`. */
-uint32_t pool_take(uint32_t most, enum pool_need need, uint64_t *waited_ticks);
+/* Between `least` and `most` pages, linked, or 0. Adds the time spent waiting to `*waited_ticks`.
+ */
+uint32_t pool_take(uint32_t least, uint32_t most, enum pool_need need, uint64_t *waited_ticks);
 
 /* Gives back the linked pages from `first` up to, and not including, `stop` (0: the list's end). */
 void pool_give(uint32_t first, uint32_t stop);

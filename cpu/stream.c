@@ -30,7 +30,7 @@ static void note_stall(const struct stream *stream, uint64_t begin_ticks, bool d
 bool stream_open(struct stream *stream, uint32_t tid, uint32_t flags, enum pool_need need)
 {
     uint64_t waited_ticks = 0;
-    uint32_t page = pool_take(1, need, &waited_ticks);
+    uint32_t page = pool_take(1, 1, need, &waited_ticks);
     struct spool_stream *slot = page ? pool_open_stream(page, tid, flags) : NULL;
     if (!slot)
         return false;
@@ -42,14 +42,15 @@ bool stream_open(struct stream *stream, uint32_t tid, uint32_t flags, enum pool_
     return true;
 }
 
-static uint32_t refill(struct stream *stream, enum pool_need need)
+/* Exactly `count` pages, or if that is one, a batch. */
+static uint32_t refill(struct stream *stream, uint32_t count, enum pool_need need)
 {
     int saved_errno = errno;
     uint64_t now = tandem_recorder_ticks(), waited_ticks = 0;
     bool brisk = now - stream->refilled_ticks < BRISK_TICKS;
     stream->batch = brisk ? MIN(2 * stream->batch, BATCH_MAX) : (stream->batch + 1) / 2;
     stream->refilled_ticks = now;
-    uint32_t pages = pool_take(stream->batch, need, &waited_ticks);
+    uint32_t pages = pool_take(count, count > 1 ? count : stream->batch, need, &waited_ticks);
     if (stream->batch == BATCH_MAX)
         drain_wake_if_idle();
     if (waited_ticks)
@@ -66,7 +67,7 @@ static uint32_t take_page(struct stream *stream, enum pool_need need)
 {
     /* The drain takes an idle stream's spare pages by the same exchange. */
     uint32_t page = atomic_exchange_explicit(&stream->slot->spare, 0, memory_order_acquire);
-    if (!page && !(page = refill(stream, need)))
+    if (!page && !(page = refill(stream, 1, need)))
         return 0;
     struct spool_page *taken = spool_page(&pool_spool, page);
     atomic_store_explicit(&stream->slot->spare, taken->link, memory_order_release);
@@ -90,13 +91,16 @@ bool stream_reserve(struct stream *stream, size_t words, enum pool_need need)
     struct spool_page *page = stream->page;
     for (size_t room = stream_room(stream); room < words; room += SPOOL_PAGE_WORDS) {
         if (!page->link) {
-            uint32_t added = take_page(stream, need);
-            if (!added)
+            /* All at once: threads that each held some while waiting for more could wait for ever.
+             */
+            uint32_t count = (uint32_t)((words - room - 1) / SPOOL_PAGE_WORDS + 1);
+            page->link = count > 1 ? refill(stream, count, need) : take_page(stream, need);
+            if (!page->link)
                 return false;
-            spool_page(&pool_spool, added)->position = page->position + SPOOL_PAGE_WORDS;
-            page->link = added;
         }
+        uint64_t position = page->position + SPOOL_PAGE_WORDS;
         page = spool_page(&pool_spool, page->link);
+        page->position = position;
     }
     return true;
 }

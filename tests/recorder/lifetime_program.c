@@ -337,6 +337,23 @@ static void too_many_fibers(void)
     some_zones(50000);
 }
 
+static void *write_long_texts(void *unused)
+{
+    static const char text[TANDEM_TEXT_MAX];
+    some_zones(1);
+    pthread_barrier_wait(&barrier);
+    for (int i = 0; i < 20; i++) {
+        TANDEM_ZONE_AS(zone, "long");
+        tandem_zone_set_text(zone, text, sizeof text);
+    }
+    return unused;
+}
+
+static void long_texts(void)
+{
+    run_threads(write_long_texts, argument());
+}
+
 /* ---- Plugins -------------------------------------------------------------------------------- */
 
 static void plugins(void)
@@ -372,6 +389,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(signals_at_first_zones),
                                                 SCENARIO(loses_its_files),
                                                 SCENARIO(allocates),
-                                                SCENARIO(too_many_fibers)};
+                                                SCENARIO(too_many_fibers),
+                                                SCENARIO(long_texts)};
     return scenario_main(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -153,6 +153,16 @@ static void recording_goes_on_after_the_spool_was_full(void **state)
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "step"), 50000);
 }
 
+static void long_records_share_a_small_spool(void **state)
+{
+    (void)state;
+    run_ok(
+        "TANDEM_OUTPUT=t.tandem timeout 20 prlimit --fsize=1000000 lifetime-program long_texts 60");
+    struct loaded *loaded = load("t.tandem");
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "long"), 60 * 20);
+    assert_int_equal(loaded->trace->processes.items[0]->dropped_others, 0);
+}
+
 #ifndef SANITIZED
 
 /* The sanitizers bring their own allocator and keep their own books on threads and stacks, which
@@ -246,6 +256,7 @@ int main(void)
         SCRATCH_TEST(a_failed_write_lets_the_program_run_on),
         SCRATCH_TEST(the_spool_grows_when_no_file_can_be_opened),
         SCRATCH_TEST(recording_goes_on_after_the_spool_was_full),
+        SCRATCH_TEST(long_records_share_a_small_spool),
 #ifndef SANITIZED
         SCRATCH_TEST(zones_in_malloc_and_the_earliest_code),
         SCRATCH_TEST(zones_in_thread_destructors),
