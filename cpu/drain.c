@@ -217,7 +217,6 @@ static void *run_first_worker(void *argument)
     worker->encoder = encoder_create();
     if (!worker->encoder)
         sink_fail(ENOMEM);
-    spool_sweep(NULL);
     uint64_t flush_ns = clock_read_ns(CLOCK_MONOTONIC) + FLUSH_NS;
     unsigned flushes = 0, quiet_polls = QUIET_POLLS_MAX;
 

@@ -69,6 +69,10 @@ bool os_only_threads_left(unsigned ours)
         STATE_TO_THREADS = 17 /* fields 3 and 20 in proc_pid_stat(5) */
     };
     char text[1024];
+    /* This link is there while the main thread is, and reading it takes none of the descriptors
+     * that the program expects to get next. */
+    if (readlink("/proc/self/cwd", text, sizeof text) >= 0)
+        return false;
     host_read_text("/proc/self/stat", text, sizeof text);
     const char *field = strrchr(text, ')');
     if (!field || strncmp(field, ") Z", 3) != 0)

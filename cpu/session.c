@@ -100,6 +100,9 @@ static void start_threads(void)
     if (!watches_forks)
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     watches_forks = true;
+    /* Not on the drain, where its descriptors would race with a program that arranges its own. */
+    if (!session.epoch)
+        spool_sweep(NULL);
     drain_start();
     thread_unmute();
 }

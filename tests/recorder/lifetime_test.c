@@ -219,6 +219,12 @@ static void a_limited_address_space_is_left_to_the_program(void **state)
     }
 }
 
+static void the_drain_takes_no_descriptor_from_the_program(void **state)
+{
+    (void)state;
+    record("reopens_stdin");
+}
+
 #define SHORT_THREADS 100000
 #else
 #define SHORT_THREADS 3000
@@ -263,6 +269,7 @@ int main(void)
         SCRATCH_TEST(the_process_ends_with_its_last_thread),
         SCRATCH_TEST(a_fiber_records_on_the_thread_that_runs_it),
         SCRATCH_TEST(a_limited_address_space_is_left_to_the_program),
+        SCRATCH_TEST(the_drain_takes_no_descriptor_from_the_program),
 #endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -154,7 +154,7 @@ void spool_sweep(void (*found)(const char *trace_path))
         int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (folder < 0)
             continue;
-        /* Not opendir(), which would call malloc from the drain. */
+        /* Not opendir(), which would call malloc from the recorder. */
         _Alignas(struct dirent64) char entries[8192];
         long size;
         while ((size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0)
