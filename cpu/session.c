@@ -172,7 +172,8 @@ tandem_status tandem_stop(void)
     /* A child of vfork() that calls exit() must not end its parent's recording. */
     if (session.state == SESSION_RECORDING && session.pid != (uint32_t)getpid())
         return TANDEM_ERROR_STATE;
-    int saved_errno = errno;
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     void (*before_stop)(void) = atomic_exchange(&session.before_stop, NULL);
     if (before_stop)
         before_stop();
@@ -190,6 +191,7 @@ tandem_status tandem_stop(void)
             unlink(pool_path());
         thread_unmute();
     }
+    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
     return status;
 }
@@ -226,8 +228,10 @@ void tandem_recorder_say(const char *format, ...)
     va_end(arguments);
     used = strlen(line);
     line[used++] = '\n';
-    int saved_errno = errno;
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     (void)!write(STDERR_FILENO, line, used);
+    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }
 

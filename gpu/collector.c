@@ -78,7 +78,8 @@ static void *run(void *unused)
 
 static void stop(void)
 {
-    int saved_errno = errno;
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     collector.stopping = true;
     pthread_mutex_lock(&collector.mutex);
     bool started = collector.started;
@@ -99,6 +100,7 @@ static void stop(void)
     }
     collector.sources = NULL;
     pthread_mutex_unlock(&collector.mutex);
+    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }
 

@@ -368,6 +368,20 @@ static void reopens_stdin(void)
     } while (now.tv_sec < until.tv_sec);
 }
 
+static void *exit_cancelled(void *unused)
+{
+    (void)unused;
+    some_zones(5);
+    pthread_cancel(pthread_self());
+    exit(0);
+}
+
+static void exits_while_cancelled(void)
+{
+    pthread_join(start_thread(exit_cancelled, NULL), NULL);
+    _exit(1);
+}
+
 /* ---- Plugins -------------------------------------------------------------------------------- */
 
 static void plugins(void)
@@ -405,6 +419,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(allocates),
                                                 SCENARIO(too_many_fibers),
                                                 SCENARIO(long_texts),
-                                                SCENARIO(reopens_stdin)};
+                                                SCENARIO(reopens_stdin),
+                                                SCENARIO(exits_while_cancelled)};
     return scenario_main(argc, argv, scenarios, COUNT_OF(scenarios));
 }

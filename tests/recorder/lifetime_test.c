@@ -225,6 +225,13 @@ static void the_drain_takes_no_descriptor_from_the_program(void **state)
     record("reopens_stdin");
 }
 
+static void a_pending_cancellation_does_not_stop_an_exit(void **state)
+{
+    (void)state;
+    assert_int_equal(record("exits_while_cancelled")->trace->processes.items[0]->ending,
+                     ENDING_EXITED);
+}
+
 #define SHORT_THREADS 100000
 #else
 #define SHORT_THREADS 3000
@@ -270,6 +277,7 @@ int main(void)
         SCRATCH_TEST(a_fiber_records_on_the_thread_that_runs_it),
         SCRATCH_TEST(a_limited_address_space_is_left_to_the_program),
         SCRATCH_TEST(the_drain_takes_no_descriptor_from_the_program),
+        SCRATCH_TEST(a_pending_cancellation_does_not_stop_an_exit),
 #endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
