@@ -99,6 +99,7 @@ void sink_fail(int error)
 {
     if (atomic_exchange(&sink.failed, true))
         return;
+    pool_spool.header->stop_error = error;
     tandem_recorder_say("recording stopped: cannot write %s: %s", output_path(), strerror(error));
     session_abandon();
     pool_close();

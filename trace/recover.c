@@ -87,6 +87,19 @@ static void add_reading(struct fold *fold)
     encoder_set_grain(fold->encoder, clock_grain(&start, &now));
 }
 
+/* The process could say so only on its stderr, which a daemon has closed. */
+static void add_stop_error(struct fold *fold)
+{
+    int error = fold->spool.header->stop_error;
+    if (!error)
+        return;
+    char *text = text_format("recording stopped before the program did: cannot write the trace: %s",
+                             strerror(error));
+    uint64_t fields[PROBLEM_FIELDS] = {[PROBLEM_COUNT] = 1};
+    note_append(&fold->block.head, NOTE_PROBLEM, fields, PROBLEM_FIELDS, bytes_of_text(text));
+    free(text);
+}
+
 static void write_fold(struct fold *fold, int fd)
 {
     struct process_index *contents = fold->process->contents;
@@ -99,6 +112,7 @@ static void write_fold(struct fold *fold, int fd)
     for (struct spool_stream *slot; (slot = spool_next_slot(&fold->spool, &slots));)
         if (slot->id)
             fold_stream(fold, slot);
+    add_stop_error(fold);
     uint64_t fields[END_FIELDS] = {[END_RECOVERED] = 1};
     note_append(&fold->block.head, NOTE_END, fields, END_FIELDS, bytes_of(NULL, 0));
     if (!fold->error)

@@ -136,6 +136,7 @@ static void a_failed_write_lets_the_program_run_on(void **state)
     assert_contains(outcome.err, "recording stopped: cannot write");
     assert_null(strstr(strchr(outcome.err, '\n'), "tandem"));
     assert_contains(run_ok("tandem stats t.tandem").out, "step");
+    assert_contains(run_ok("tandem info t.tandem").out, "recording stopped before the program");
 }
 
 static void the_spool_grows_when_no_file_can_be_opened(void **state)

@@ -32,6 +32,7 @@ struct spool_header {
     uint64_t address;           /* where the process mapped the spool: cursors point there */
     _Atomic uint32_t slot_page; /* the newest page of slots */
     char trace_path[SPOOL_PATH_MAX];
+    int32_t stop_error; /* the errno that ended the recording before the process, or 0 */
 };
 
 struct spool_page {
