@@ -354,20 +354,6 @@ static void long_texts(void)
     run_threads(write_long_texts, argument());
 }
 
-/* Long enough for everything that the drain does from time to time. */
-static void reopens_stdin(void)
-{
-    struct timespec now, until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_sec += 2;
-    do {
-        close(STDIN_FILENO);
-        sched_yield();
-        REQUIRE(open("/dev/null", O_RDONLY) == STDIN_FILENO);
-        clock_gettime(CLOCK_MONOTONIC, &now);
-    } while (now.tv_sec < until.tv_sec);
-}
-
 static void *exit_cancelled(void *unused)
 {
     (void)unused;
@@ -419,7 +405,6 @@ int main(int argc, char **argv)
                                                 SCENARIO(allocates),
                                                 SCENARIO(too_many_fibers),
                                                 SCENARIO(long_texts),
-                                                SCENARIO(reopens_stdin),
                                                 SCENARIO(exits_while_cancelled)};
     return scenario_main(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -223,7 +223,7 @@ static void a_limited_address_space_is_left_to_the_program(void **state)
 static void the_drain_takes_no_descriptor_from_the_program(void **state)
 {
     (void)state;
-    record("reopens_stdin");
+    run_ok("TANDEM_OUTPUT=t.tandem descriptor-program");
 }
 
 static void a_pending_cancellation_does_not_stop_an_exit(void **state)
