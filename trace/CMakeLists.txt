@@ -15,6 +15,9 @@ add_library(tandem-format OBJECT
 target_include_directories(tandem-format SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(tandem-format PUBLIC PkgConfig::LZ4)
 
+# The reader decodes payloads to show them, and the NVTX collector to check them.
+add_library(tandem-payload OBJECT payload.c payload_value.c)
+
 if(TANDEM_TOOL)
     add_library(tandem-trace STATIC
         array.c
@@ -26,6 +29,7 @@ if(TANDEM_TOOL)
         fibers.c
         gpu_fit.c
         host_clock.c
+        layouts.c
         load.c
         parts.c
         piece.c
@@ -40,5 +44,5 @@ if(TANDEM_TOOL)
         trace.c
         zones.c
     )
-    target_link_libraries(tandem-trace PRIVATE tandem-format PUBLIC Threads::Threads m)
+    target_link_libraries(tandem-trace PRIVATE tandem-format tandem-payload PUBLIC Threads::Threads m)
 endif()

@@ -17,6 +17,7 @@ void trace_cursor_destroy(struct trace_cursor *cursor)
         return;
     buffer_free(&cursor->packed);
     buffer_free(&cursor->plain);
+    buffer_free(&cursor->expanded);
     free(cursor->strings.items);
     free(cursor->zones.items);
     free(cursor->spans.items);

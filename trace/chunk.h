@@ -37,7 +37,7 @@ enum {
 
 struct trace_cursor {
     struct trace *trace;
-    struct buffer packed, plain;
+    struct buffer packed, plain, expanded;
     ARRAY(struct bytes) strings;
     ARRAY(struct trace_zone) zones;
     ARRAY(struct trace_span) spans;
@@ -62,6 +62,9 @@ bool chunk_verify(struct trace_cursor *cursor, const struct chunk_ref *ref, uint
 bool chunk_read(struct trace_cursor *cursor, const struct chunk_ref *ref, uint32_t zones,
                 struct chunk *chunk);
 
+/* layouts.c: replaces each payload in the strings just read by attributes for its fields. */
+void chunk_expand_payloads(struct trace_cursor *cursor, const struct trace_process *process);
+
 /* Counts a chunk that turned out to be malformed. Returns false. */
 bool chunk_damaged(struct trace_cursor *cursor, const struct chunk_ref *ref, uint32_t zones);
 
@@ -74,8 +77,8 @@ struct event_reader {
 };
 
 /* A damaged chunk has no events. The next one is NULL at the end. */
-void chunk_open_events(struct trace_cursor *cursor, const struct event_chunk *from,
-                       struct event_reader *reader);
+void chunk_open_events(struct trace_cursor *cursor, const struct trace_process *process,
+                       const struct event_chunk *from, struct event_reader *reader);
 const struct trace_event *chunk_next_event(const struct trace_process *process,
                                            struct event_reader *reader);
 

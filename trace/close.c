@@ -37,6 +37,10 @@ static void free_process(struct trace_process *process)
     FREE_ALL(process->app_info.items, process->plot_styles.items, process->pauses.items);
     free_tracks(&contents->streams);
     free_tracks(&contents->contexts);
+    layouts_free(contents);
+    for (size_t i = 0; i < contents->given_names.count; i++)
+        free(contents->given_names.items[i].name);
+    free(contents->given_names.items);
     buffer_free(&contents->summaries);
     dictionary_free(&contents->problem_keys);
     FREE_ALL(contents->gaps.items, contents->boot_id, contents->spool_path,

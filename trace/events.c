@@ -2,11 +2,14 @@
 #include "trace/chunk.h"
 #include "trace/progress.h"
 
-void chunk_open_events(struct trace_cursor *cursor, const struct event_chunk *from,
-                       struct event_reader *reader)
+void chunk_open_events(struct trace_cursor *cursor, const struct trace_process *process,
+                       const struct event_chunk *from, struct event_reader *reader)
 {
     struct chunk chunk;
-    reader->in = chunk_read(cursor, &from->ref, 0, &chunk) ? chunk.events : (struct reader){0};
+    bool good = chunk_read(cursor, &from->ref, 0, &chunk);
+    if (good)
+        chunk_expand_payloads(cursor, process);
+    reader->in = good ? chunk.events : (struct reader){0};
     reader->types_seen = 0;
     reader->string_count = cursor->strings.count;
 }
@@ -47,7 +50,7 @@ void trace_scan_events(struct trace_cursor *cursor, const struct trace_process *
         if (!(chunk->types >> type & 1))
             continue;
         const struct trace_track *thread = track_at(&contents->streams, chunk->stream);
-        chunk_open_events(cursor, chunk, &reader);
+        chunk_open_events(cursor, process, chunk, &reader);
         for (const struct trace_event *event; (event = chunk_next_event(process, &reader));)
             if (event->type == type && !visit(context, thread->contents->listed ? thread : NULL,
                                               event, cursor->strings.items))
@@ -67,7 +70,7 @@ uint64_t trace_event_types(const struct trace_process *process)
 struct open_chunk {
     const struct event_chunk *from;
     const struct trace_event *event; /* the next */
-    struct buffer packed, plain;
+    struct buffer packed, plain, expanded;
     ARRAY(struct bytes) strings;
     struct event_reader reader;
 };
@@ -95,19 +98,21 @@ static bool advance(const struct merge *merge, struct open_chunk *chunk)
 
 static void close_chunk(struct open_chunk *chunk)
 {
-    FREE_ALL(chunk->packed.data, chunk->plain.data, chunk->strings.items, chunk);
+    FREE_ALL(chunk->packed.data, chunk->plain.data, chunk->expanded.data, chunk->strings.items,
+             chunk);
 }
 
 static void push_chunk(struct merge *merge, struct trace_cursor *cursor,
                        const struct event_chunk *from)
 {
     struct open_chunk *chunk = allocate(1, sizeof *chunk);
-    chunk_open_events(cursor, from, &chunk->reader);
+    chunk_open_events(cursor, merge->process, from, &chunk->reader);
     chunk->from = from;
     chunk->packed = cursor->packed;
     chunk->plain = cursor->plain;
+    chunk->expanded = cursor->expanded;
     chunk->strings.items = cursor->strings.items;
-    cursor->packed = cursor->plain = (struct buffer){0};
+    cursor->packed = cursor->plain = cursor->expanded = (struct buffer){0};
     cursor->strings.items = NULL;
     cursor->strings.capacity = 0;
     if (!advance(merge, chunk)) {

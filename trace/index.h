@@ -99,6 +99,12 @@ struct sequence_gap {
     uint64_t from, to;
 };
 
+/* A name that one thread gave to another. */
+struct given_name {
+    uint32_t tid;
+    char *name;
+};
+
 struct process_index {
     struct trace *trace;
     struct source_file *file; /* that holds its last block */
@@ -120,6 +126,8 @@ struct process_index {
     ARRAY(struct piece_ref) span_pieces; /* in the order of their chunks */
     struct buffer summaries;
     struct dictionary problem_keys;
+    ARRAY(struct loaded_layout *) layouts; /* by id; with NULLs */
+    ARRAY(struct given_name) given_names;
 };
 
 struct trace_index {
@@ -150,6 +158,10 @@ void load_catch_up(struct source_file *file);
 struct trace_track *load_track(struct trace_process *process, track_list *list, uint64_t id,
                                enum trace_track_kind kind);
 void load_problem(struct trace_process *process, uint64_t site, struct bytes text, uint64_t count);
+
+/* layouts.c */
+void layouts_load_field(struct process_index *contents, const struct note *note);
+void layouts_free(struct process_index *contents);
 
 /* recover.c. If the process's spool is here, folds it in or finds the process to be running. */
 void recover_process(struct trace_process *process);

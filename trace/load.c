@@ -269,7 +269,16 @@ static void load_note(struct trace_process *process, struct note *note, struct f
     case NOTE_GPU_CONTEXT:
         load_context(process, note);
         break;
+    case NOTE_FIELD:
+        layouts_load_field(contents, note);
+        break;
     case NOTE_THREAD:
+        if (fields[THREAD_STREAM])
+            load_track_note(process, note);
+        else
+            *ARRAY_ADD(contents->given_names) =
+                (struct given_name){(uint32_t)fields[THREAD_TID], text_copy(note->blob)};
+        break;
     case NOTE_STALL:
     case NOTE_DROPPED:
     case NOTE_GPU_NAME:

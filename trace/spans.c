@@ -75,7 +75,7 @@ void spans_place(struct trace_cursor *cursor, const struct trace_process *proces
     if (cursor->placed_chunk == from)
         return;
     struct event_reader reader;
-    chunk_open_events(cursor, from, &reader);
+    chunk_open_events(cursor, process, from, &reader);
     cursor->placed.count = 0;
     bool sorted = true;
     for (const struct trace_event *event; (event = chunk_next_event(process, &reader));) {

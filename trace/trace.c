@@ -201,6 +201,13 @@ static void finish_thread(struct trace_cursor *cursor, struct trace_track *track
         track->last_ns = trace_piece(track, contents->chunks.count - 1).last_ns;
         add_unfinished_zones(cursor, track);
     }
+    for (size_t i = 0; track->tid && i < process->contents->given_names.count; i++) {
+        const struct given_name *given = &process->contents->given_names.items[i];
+        if (given->tid == track->tid) {
+            free(track->name);
+            track->name = text_copy(bytes_of_text(given->name));
+        }
+    }
     contents->listed |= contents->chunks.count || contents->named || contents->dropped_zones;
 }
 

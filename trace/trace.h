@@ -154,7 +154,8 @@ struct trace {
 };
 
 enum trace_open_flags {
-    TRACE_SUMMARIES = 1 /* keep what trace_piece_summary() needs */
+    TRACE_SUMMARIES = 1, /* keep what trace_piece_summary() needs */
+    TRACE_NO_FIELDS = 2  /* faster: payloads are not decoded into numbers and strings */
 };
 
 /* Opens the files as one timeline, after folding in what dead processes left beside them.

@@ -131,6 +131,7 @@ struct trace_batch zones_read(struct trace_cursor *cursor, const struct trace_tr
     cursor->next_chunk = good && !process->contents->missing_blocks ? from + 1 : NULL;
     if (!good)
         return batch;
+    chunk_expand_payloads(cursor, process);
     for (size_t i = 0; chunk.fields[BODY_HAS_ATTRIBUTES] && i < from->zones; i++)
         cursor->zones.items[i].attributes = cursor->columns[COLUMN_ATTRIBUTES][i];
     batch.count = from->zones;
@@ -164,6 +165,8 @@ left_zones zones_left_open(struct trace_cursor *cursor, const struct trace_track
         if (!wanted || from->kept > wanted || (from->kept == wanted && has_child_ticks))
             continue;
         bool good = chunk_read(cursor, &from->ref, from->zones, &chunk);
+        if (good)
+            chunk_expand_payloads(cursor, track->process);
         for (uint32_t depth = from->kept; good && depth < wanted; depth++) {
             struct left_zone zone = {.depth = depth};
             zone.site = (uint32_t)get_varint_upto(&chunk.left, FORMAT_SITES_MAX - 1);

@@ -63,7 +63,7 @@ static void print_table(const stats_rows *rows)
                       row->suspended_ns ? text_duration((int64_t)row->suspended_ns).text : "");
         const char *slash = strrchr(row->site->file, '/');
         char *source = text_format("%s:%u", slash ? slash + 1 : row->site->file, row->site->line);
-        table_add(&table, *row->site->file ? source : "");
+        table_add(&table, row->site->line ? source : row->site->file);
         FREE_ALL(name, count, source);
     }
     table_print(&table);
@@ -135,7 +135,7 @@ int stats_main(int argc, char **argv)
         else if (!grouping_option(&grouping, option, optarg))
             cli_window_option(&window, option, optarg);
     }
-    struct trace *trace = cli_open(argc, argv, 0);
+    struct trace *trace = cli_open(argc, argv, grouping.by == GROUP_SIZE ? 0 : TRACE_NO_FIELDS);
     cli_warn_of_losses(trace);
     stats_rows rows = stats_compute_grouped(trace, cli_window_in(trace, window), &grouping, NULL);
     printers[format](&rows);
