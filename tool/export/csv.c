@@ -2,16 +2,18 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "tool/analysis/paths.h"
 #include "tool/analysis/symbols.h"
 #include "tool/export/export.h"
 #include "tool/text.h"
 
 #define HEADER                                                                           \
     "kind,pid,track,name,start_ns,end_ns,depth,submit_ns,error_ns,track_id,source,text," \
-    "value,color,fields,callstack\n"
+    "value,color,fields,callstack,launched_in\n"
 
 enum {
-    NUMBERS_ROOM = 7 * 22
+    NUMBERS_ROOM = 7 * 22,
+    LAUNCHER_NAMES_MAX = 1 << 16
 };
 
 /* A place in csv_worker.cells. Its size is 0 until the cells have been made. */
@@ -26,6 +28,8 @@ struct site_cells {
 struct csv_worker {
     _Alignas(64) struct buffer out;
     struct buffer cells, scratch;
+    struct paths *paths; /* made at the first GPU zone */
+    ARRAY(struct cells) launchers;
     struct symbols *symbols;
     stack_frames frames;
     const struct trace_process *process; /* whose sites `sites` is for */
@@ -36,6 +40,7 @@ struct csv_worker {
 
 struct csv {
     struct csv_worker workers[TRACE_WORKERS_MAX];
+    struct trace *trace;
     FILE *file;
     int error;
 };
@@ -151,7 +156,7 @@ static struct site_cells string_cells(struct csv_worker *worker, struct bytes at
         cells.source.size += add_cell(worker, buffer_bytes(&worker->scratch), ',').size;
     }
     describe_callstack(worker, attributes, ns);
-    cells.source.size += add_cell(worker, buffer_bytes(&worker->scratch), '\n').size;
+    cells.source.size += add_cell(worker, buffer_bytes(&worker->scratch), ',').size;
     return cells;
 }
 
@@ -173,8 +178,8 @@ static void prepare_cells(struct csv_worker *worker, const struct trace_batch *b
         const struct trace_site *site = trace_site(process, batch->zones[i].site);
         cells->name = add_cell(worker, bytes_of_text(site->name), ',');
         cells->source =
-            *site->file ? add_formatted_cell(worker, text_format("%s:%u", site->file, site->line))
-                        : add_cell(worker, bytes_of("", 0), ',');
+            site->line ? add_formatted_cell(worker, text_format("%s:%u", site->file, site->line))
+                       : add_cell(worker, bytes_of_text(site->file), ',');
     }
     worker->site_cells_size = worker->cells.size;
 
@@ -193,6 +198,40 @@ static uint8_t *put_cells(uint8_t *out, const struct csv_worker *worker, struct 
     return put_bytes(out, bytes_of(worker->cells.data + cells.offset, cells.size));
 }
 
+static void take_launcher(void *context, const struct probe *probe, struct stretch stretch,
+                          uint32_t path)
+{
+    (void)stretch;
+    struct csv_worker *worker = context;
+    uint32_t owner = worker->paths->all.items[path].owner;
+    if (owner > PATH_ELIDED)
+        worker->launchers.items[probe->tag] =
+            add_cell(worker, paths_last(worker->paths, owner)->name, '\n');
+}
+
+/* Makes the last cell of each of a GPU batch's rows: the zone that its submit was in. */
+static void find_launchers(struct csv_worker *worker, struct trace *trace,
+                           const struct trace_batch *batch)
+{
+    static const struct grouping plain;
+    if (worker->paths && worker->paths->labels.count > LAUNCHER_NAMES_MAX) {
+        paths_destroy(worker->paths);
+        worker->paths = NULL;
+    }
+    if (!worker->paths)
+        worker->paths = paths_create(trace, &plain);
+    ARRAY_RESERVE(worker->launchers, batch->count);
+    struct cells none = add_cell(worker, bytes_of("", 0), '\n');
+    struct probes *probes = probes_create(worker->paths, take_launcher, worker);
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct trace_span *span = &batch->spans[i];
+        worker->launchers.items[i] = none;
+        probes_add(probes, span->origin,
+                   (struct probe){span->submit_ns, span->submit_ns + 1, .tag = (uint32_t)i});
+    }
+    probes_finish(probes);
+}
+
 static bool format_batch(void *context, unsigned number, const struct trace_batch *batch)
 {
     struct csv_worker *worker = &((struct csv *)context)->workers[number];
@@ -202,14 +241,19 @@ static bool format_batch(void *context, unsigned number, const struct trace_batc
     struct cells prefix = add_cell(worker, bytes_of_text(gpu ? "gpu" : "cpu"), ',');
     prefix.size += add_formatted_cell(worker, text_format("%u", track->process->pid)).size;
     prefix.size += add_cell(worker, bytes_of_text(track->name), ',').size;
+    struct cells line_end = add_cell(worker, bytes_of("", 0), '\n');
+    if (gpu)
+        find_launchers(worker, ((struct csv *)context)->trace, batch);
 
     for (size_t i = 0; i < batch->count; i++) {
         const struct trace_zone *zone = &batch->zones[i];
         struct site_cells site = worker->sites.items[zone->site];
         struct site_cells own = worker->strings.items[zone->attributes];
+        struct cells last = gpu ? worker->launchers.items[i] : line_end;
         struct cells name = own.name.size ? own.name : site.name;
-        uint8_t *out = buffer_reserve(&worker->out, (size_t)NUMBERS_ROOM + prefix.size + name.size +
-                                                        site.source.size + own.source.size);
+        uint8_t *out =
+            buffer_reserve(&worker->out, (size_t)NUMBERS_ROOM + prefix.size + name.size +
+                                             site.source.size + own.source.size + last.size);
         out = put_cells(put_cells(out, worker, prefix), worker, name);
         out = put_number_cell(out, zone->start_ns, true);
         out = put_number_cell(out, zone->end_ns, !batch->unfinished);
@@ -217,8 +261,8 @@ static bool format_batch(void *context, unsigned number, const struct trace_batc
         out = put_number_cell(out, gpu ? batch->spans[i].submit_ns : 0, gpu);
         out = put_number_cell(out, gpu ? batch->spans[i].error_ns : 0, gpu && !batch->unfinished);
         out = put_number_cell(out, track->index, true);
-        buffer_commit(&worker->out,
-                      put_cells(put_cells(out, worker, site.source), worker, own.source));
+        out = put_cells(put_cells(out, worker, site.source), worker, own.source);
+        buffer_commit(&worker->out, put_cells(out, worker, last));
     }
     return true;
 }
@@ -235,7 +279,7 @@ static bool write_stretch(void *context, unsigned number)
 
 int export_csv(struct trace *trace, struct trace_window window, FILE *out)
 {
-    struct csv csv = {.file = out};
+    struct csv csv = {.trace = trace, .file = out};
     struct symbols *symbols = symbols_create(trace);
     for (size_t i = 0; i < TRACE_WORKERS_MAX; i++)
         csv.workers[i].symbols = symbols;
@@ -245,8 +289,10 @@ int export_csv(struct trace *trace, struct trace_window window, FILE *out)
         &(struct trace_visitor){format_batch, write_stretch, &csv, MIN(trace_scan_workers(), 4)});
     for (size_t i = 0; i < TRACE_WORKERS_MAX; i++) {
         struct csv_worker *worker = &csv.workers[i];
+        if (worker->paths)
+            paths_destroy(worker->paths);
         FREE_ALL(worker->out.data, worker->cells.data, worker->scratch.data, worker->sites.items,
-                 worker->strings.items, worker->frames.items);
+                 worker->strings.items, worker->frames.items, worker->launchers.items);
     }
     symbols_destroy(symbols);
     return csv.error;
