@@ -1,2 +1,3 @@
 add_subdirectory(tracy)
 add_subdirectory(fortran)
+add_subdirectory(common)

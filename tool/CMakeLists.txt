@@ -26,6 +26,8 @@ add_library(tandem-analysis STATIC
     analysis/report_zones.c
     analysis/series.c
     analysis/stats.c
+    analysis/suitability.c
+    analysis/suitability_schedule.c
     analysis/symbols.c
     analysis/work_order.c)
 target_link_libraries(tandem-analysis PUBLIC tandem-text PRIVATE tandem-gpu-table PkgConfig::LIBDW stdc++ m)
@@ -34,6 +36,7 @@ add_subdirectory(viewer)
 
 add_executable(tandem-command
     cli/attach.c
+    cli/attach_annotations.c
     cli/capture_options.c
     cli/child.c
     cli/cli.c
@@ -47,6 +50,7 @@ add_executable(tandem-command
     cli/report.c
     cli/sampler.c
     cli/stats.c
+    cli/suitability.c
     cli/table.c
     cli/view.c
     export/csv.c)
@@ -56,6 +60,11 @@ if(TARGET tandem-vulkan-layer)
     target_sources(tandem-command PRIVATE cli/attach_vulkan.c)
     target_compile_definitions(tandem-command PRIVATE ATTACH_VULKAN)
     add_dependencies(tandem-command tandem-vulkan-layer)
+endif()
+
+add_dependencies(tandem-command tandem-annotations)
+if(TANDEM_NVTX_INCLUDE_DIR)
+    target_compile_definitions(tandem-command PRIVATE ATTACH_NVTX)
 endif()
 
 if(TARGET tandem-opencl-layer)

@@ -1,5 +1,5 @@
 if(NOT CMAKE_Fortran_COMPILER)
-    tandem_module(Fortran FALSE "a Fortran 2008 compiler (Debian: gfortran)")
+    tandem_module(Fortran FALSE "a Fortran 2018 compiler (Debian: gfortran)")
     return()
 endif()
 tandem_module(Fortran TRUE "")
@@ -18,12 +18,17 @@ tandem_library(tandem-fortran NAME fortran
     PC_REQUIRES tandem-tracy
     PC_CFLAGS "-I\${includedir}/tandem/fortran"
     SOURCES
+        advisor_annotate.f90
         support.c
         tracy.f90
         tracy_bindings.f90)
 target_link_libraries(tandem-fortran PUBLIC tandem-tracy)
 target_compile_options(tandem-fortran PRIVATE
     "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2008;-Wall;-frecursive;-fno-semantic-interposition;-fno-plt>")
+# It passes variables of any type and rank, and finds the collector at run time.
+set_source_files_properties(advisor_annotate.f90 PROPERTIES
+                            COMPILE_OPTIONS $<$<Fortran_COMPILER_ID:GNU>:-std=f2018>)
+target_link_libraries(tandem-fortran PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 set(modules ${CMAKE_CURRENT_BINARY_DIR}/modules)
 file(MAKE_DIRECTORY ${modules})

@@ -188,3 +188,18 @@ const char *tracing_start(void)
     tandem_gpu_source_add(&source);
     return NULL;
 }
+
+bool tandem_cuda_name_stream(CUstream stream, const char *name)
+{
+    CUcontext cuda = NULL;
+    struct place place;
+    if (engine_method != METHOD_CUPTI || driver.cuStreamGetCtx(stream, &cuda) != CUDA_SUCCESS ||
+        !place_find(&place, cuda, stream))
+        return false;
+    engine_learn_devices();
+    engine_lock();
+    uint64_t track = place_track(place);
+    engine_unlock();
+    tandem_recorder_note(NOTE_GPU_NAME, &track, 1, recorder_text(name, TANDEM_STRLEN));
+    return true;
+}

@@ -23,4 +23,7 @@ bool place_find(struct place *place, CUcontext cuda, CUstream stream);
 /* The context number of its track. Needs the lock. */
 uint32_t place_track(struct place place);
 
+/* Names a stream's track, for the NVTX collector. False unless CUPTI is tracing that stream. */
+TANDEM_API bool tandem_cuda_name_stream(CUstream stream, const char *name);
+
 #endif

@@ -3,12 +3,14 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
+extern const struct attachment attach_annotations;
 extern const struct attachment attach_cuda;
 extern const struct attachment attach_opencl;
 extern const struct attachment attach_vulkan;
 
 /* Each collector that was built. */
 static const struct attachment *const attachments[] = {
+    &attach_annotations,
 #ifdef ATTACH_CUDA
     &attach_cuda,
 #endif

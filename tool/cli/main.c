@@ -14,6 +14,7 @@ static const struct command {
     {"diff", "compare runs, and fail on a regression", diff_main},
     {"info", "describe a trace: processes, threads, GPUs, and anything lost", info_main},
     {"export", "write a trace's zones in another format", export_main},
+    {"suitability", "predict parallel speed-up from Advisor annotations", suitability_main},
 };
 
 static void print_help(FILE *out)
@@ -22,7 +23,7 @@ static void print_help(FILE *out)
           "Usage: tandem COMMAND [OPTIONS]\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+        fprintf(out, "  %-11s %s\n", commands[i].name, commands[i].summary);
     fputs(
         "\nExample:\n"
         "  tandem record -o run.tandem -- ./app\n"
