@@ -146,6 +146,13 @@ void tandem_cl_zone_add_event(tandem_cl_context *context, cl_event event)
         zone->record.flags |= RECORD_ENQUEUE_FAILED;
 }
 
+void tandem_cl_zone_set_begin(tandem_cl_context *context, uint64_t host_ticks)
+{
+    struct open_zone *zone = current(context);
+    if (zone && host_ticks < zone->record.launch.span.begin_ticks)
+        zone->record.launch.span.begin_ticks = host_ticks;
+}
+
 /* ---- Attributes ----------------------------------------------------------------------------- */
 
 static void add_attribute(struct open_zone *zone, enum attribute_type type, struct bytes payload)

@@ -67,6 +67,11 @@ TANDEM_API void tandem_cl_context_destroy(tandem_cl_context *context) TANDEM_ELS
  * context's queue since the zone began. Tandem retains the event for as long as it needs it. */
 TANDEM_API void tandem_cl_zone_add_event(tandem_cl_context *context, cl_event event) TANDEM_ELSE();
 
+/* For a zone that was begun after its commands were enqueued: a reading of
+ * tandem_gpu_host_ticks() from before the first of them. */
+TANDEM_API void tandem_cl_zone_set_begin(tandem_cl_context *context, uint64_t host_ticks)
+    TANDEM_ELSE();
+
 /* As tandem_zone_set_name(), tandem_zone_set_text() and tandem_zone_set_callstack(). */
 TANDEM_API void tandem_cl_zone_set_name(tandem_cl_context *context, const char *name, size_t length)
     TANDEM_ELSE();
