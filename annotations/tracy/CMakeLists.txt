@@ -1,7 +1,7 @@
 # Tracy has one target for all its headers. So this one brings the GPU engines too, and the linker
 # keeps those that the program uses.
 set(engines "")
-foreach(api cuda opencl vulkan)
+foreach(api cuda opencl)
     if(TARGET Tandem::${api})
         list(APPEND engines ${api})
     endif()
@@ -24,6 +24,11 @@ tandem_library(tandem-tracy NAME tracy
         zone.c
         $<TARGET_OBJECTS:tandem-gpu-table>)
 target_link_libraries(tandem-tracy PUBLIC tandem PRIVATE Threads::Threads)
+if(TARGET Tandem::vulkan)
+    find_package(Vulkan REQUIRED QUIET)
+    target_sources(tandem-tracy PRIVATE vulkan.c)
+    target_include_directories(tandem-tracy PRIVATE ${Vulkan_INCLUDE_DIRS})
+endif()
 target_compile_options(tandem-tracy PRIVATE -fno-semantic-interposition -fno-plt)
 target_compile_definitions(tandem-tracy INTERFACE TRACY_ENABLE)
 
