@@ -1,0 +1,23 @@
+# Zones through Tracy's interfaces. The C++ source is the one that is built against Tracy too.
+add_library(tracy-main OBJECT ../workload_main.c)
+tandem_bench_program(as-tracy-cxx SOURCES ../workload_tracy.cpp LIBRARIES tracy-main Tandem::tracy)
+tandem_bench_program(as-tracy-c SOURCES zones.c LIBRARIES tracy-main Tandem::tracy)
+tandem_bench_program(as-tracy-calls SOURCES zones.c LIBRARIES tracy-main Tandem::tracy)
+add_library(as-tracy-library SHARED zones.c)
+target_link_libraries(as-tracy-library PRIVATE Tandem::tracy)
+tandem_bench_program(as-tracy-shared SOURCES ../workload_main.c LIBRARIES as-tracy-library)
+target_compile_definitions(as-tracy-calls PRIVATE EXPORTED_CALLS)
+target_compile_definitions(as-tracy-library PRIVATE EXPORTED_CALLS)
+if(TARGET Tandem::fortran)
+    tandem_bench_program(as-tracy-fortran SOURCES zones.f90 LIBRARIES tracy-main Tandem::fortran)
+endif()
+
+tandem_bench_program(events-native SOURCES events.cpp LIBRARIES Tandem::tandem)
+target_compile_definitions(events-native PRIVATE NATIVE)
+tandem_bench_program(events-as-tracy SOURCES events.cpp LIBRARIES Tandem::tracy)
+if(Tracy_FOUND)
+    tandem_bench_program(events-tracy SOURCES events.cpp LIBRARIES Tracy::TracyClient)
+endif()
+tandem_bench_program(many-names SOURCES names.c LIBRARIES Tandem::tracy)
+
+tandem_bench_program(bench-tracy SOURCES tracy.c LIBRARIES bench-harness m)
