@@ -92,7 +92,7 @@ struct spool synthetic_spool(const synthetic_words *words)
 {
     uint32_t pages = 2 + (uint32_t)(words->count / SPOOL_PAGE_WORDS);
     struct spool spool = {allocate(pages, SPOOL_PAGE_SIZE), pages};
-    for (uint32_t i = 1; i < pages; i++) {
+    for (uint32_t i = 1; i < pages && words->count; i++) {
         struct spool_page *page = spool_page(&spool, i);
         page->link = i + 1;
         page->position = (i - 1) * (uint64_t)SPOOL_PAGE_WORDS;

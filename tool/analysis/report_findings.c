@@ -10,6 +10,7 @@ enum {
     WAITS_MIN = 10,
     COPIES_MIN = 4, /* an upload at the start and a download at the end are no habit */
     FRAMES_MIN = 10,
+    FIRST_FRAMES = 3, /* these load, compile, and touch each swapchain image */
     SLOW_FRAME_FACTOR = 3
 };
 
@@ -215,8 +216,7 @@ static void find_slow_frames(struct findings *findings)
     int64_t median_ns = get_number(series, "p50_ns"), ns = 0;
     for (size_t i = 0; i < json_array_size(slowest); i++) {
         const json_t *frame = json_array_get(slowest, i);
-        /* The first frame loads and compiles. */
-        if (get_number(frame, "number") &&
+        if (get_number(frame, "number") >= FIRST_FRAMES &&
             get_number(frame, "ns") / SLOW_FRAME_FACTOR > median_ns) {
             ns += get_number(frame, "ns") - median_ns;
             worst = worst ? worst : frame;

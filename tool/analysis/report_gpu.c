@@ -162,9 +162,9 @@ static void add_launch(struct report *report, const struct work *work, struct ga
         report->tiny_votes =
             report->tiny_site == site ? report->tiny_votes + 1 : report->tiny_votes - 1;
     }
-    probes_add(
-        report->probes, work->origin,
-        (struct probe){work->submit_ns, work->submit_ns + 1, ns, gap_ns, PROBE_LAUNCH, measures});
+    probes_add(report->probes, work->origin,
+               (struct probe){work->submit_ns, work->submit_ns + 1, ns, gap_ns,
+                              work->role == ROLE_ENCLOSING ? PROBE_BATCH : PROBE_LAUNCH, measures});
 }
 
 static void add_nccl(struct sweep *sweep, const struct work *work)

@@ -18,7 +18,7 @@ static inline int64_t stretch_ns(struct stretch stretch)
 
 static inline void tally_add(struct tally *into, struct tally from)
 {
-    if (!into->count || stretch_ns(from.longest) > stretch_ns(into->longest))
+    if (!(into->count || into->ns) || stretch_ns(from.longest) > stretch_ns(into->longest))
         into->longest = from.longest;
     into->count += from.count;
     into->ns += from.ns;
@@ -41,6 +41,7 @@ enum probe_kind {
     PROBE_IDLE,    /* tag: the device */
     PROBE_BLOCKED, /* tag: 1 unless it continues a wait that was counted */
     PROBE_LAUNCH,  /* tag: a bit for each measure; ns: its length; other_ns: the gap before it */
+    PROBE_BATCH,   /* the same, of what encloses launches: its own time counts, but it does not */
     PROBE_NCCL
 };
 

@@ -61,16 +61,18 @@ void report_take_answer(void *context, const struct probe *probe, struct stretch
         take_idle(report, &report->devices.items[probe->tag].activity, stretch, path);
         break;
     case PROBE_BLOCKED:
-        add_to_path(report, MEASURE_BLOCKED, owner,
+        add_to_path(report, MEASURE_BLOCKED, owner == PATH_NONE ? path : owner,
                     (struct tally){probe->tag && stretch.end_ns == probe->to_ns,
                                    stretch_ns(stretch), stretch});
         break;
     case PROBE_LAUNCH:
+    case PROBE_BATCH:
         stretch.end_ns = stretch.start_ns + probe->ns;
         for (uint32_t left = probe->tag; left; left &= left - 1) {
             enum measure measure = (enum measure)__builtin_ctz(left);
             int64_t ns = measure == MEASURE_TINY ? probe->other_ns : probe->ns;
-            add_to_path(report, measure, owner, (struct tally){1, ns, stretch});
+            add_to_path(report, measure, owner,
+                        (struct tally){probe->kind == PROBE_LAUNCH, ns, stretch});
         }
         break;
     default:
