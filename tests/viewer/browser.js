@@ -301,6 +301,19 @@ pageTest('statistics agree with the command line, and lead to an instance', GAME
   assert.doesNotMatch(await viewer.panel(), /physics/);
 });
 
+pageTest('the report agrees with the command line, and leads to the stall', ['stalls-custom'], {}, async (viewer, page, path) => {
+  const expected = JSON.parse(execFileSync('tandem', ['report', path, '--format', 'json']));
+  const [finding] = expected.findings;
+  await viewer.press('r');
+  assert.match(await viewer.panel(), /step › load batch/);
+  await page.getByRole('button', { name: finding.text }).click();
+  await viewer.settle();
+  await viewer.screenshot('report');
+  const { from, to } = await viewer.place();
+  const [startNs, endNs] = [finding.start_ns - expected.start_ns, finding.end_ns - expected.start_ns];
+  assert.ok(from <= startNs && endNs <= to && to - from < 2 * (endNs - startNs), `${from} to ${to}`);
+});
+
 pageTest('a long question shows progress, and can be cancelled', ['viewer-scenes', 'odd'], {}, async (viewer, page) => {
   await page.route('**/api/stats?*', () => {});
   await page.keyboard.press('t');

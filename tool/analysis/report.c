@@ -53,18 +53,25 @@ static void add_busiest(const stats_rows *rows, json_t *out)
     }
 }
 
-struct scan {
-    const struct report *report;
-    struct trace_visitor *mpi;
-    stats_rows rows;
-};
-
-static void *run_scan(void *argument)
+static void sweep(struct report *report)
 {
-    struct scan *scan = argument;
-    const struct report *report = scan->report;
-    scan->rows =
-        stats_compute_grouped(report->trace, report->window, report->paths->grouping, scan->mpi);
+    report->probes = probes_create(report->paths, report_take_answer, report);
+    report_sweep(report);
+    probes_finish(report->probes);
+}
+
+static bool has_stopped(void *progress)
+{
+    return !progress_advance(progress, 0);
+}
+
+static void *sweep_beside(void *argument)
+{
+    struct report *report = argument;
+    struct progress own = {.should_stop = has_stopped, .context = report->progress};
+    progress_watch(&own);
+    sweep(report);
+    progress_watch(NULL);
     return NULL;
 }
 
@@ -73,6 +80,7 @@ json_t *report_compute(struct trace *trace, struct trace_window window,
 {
     struct report report = {.trace = trace,
                             .window = window,
+                            .progress = progress_begin(0),
                             .paths = paths_create(trace, grouping),
                             .queues = allocate(trace->tracks.count, sizeof *report.queues),
                             .device_of = allocate(trace->tracks.count, sizeof *report.device_of),
@@ -83,21 +91,18 @@ json_t *report_compute(struct trace *trace, struct trace_window window,
     set_ns(out, "duration_ns", report_length(&report, trace->start_ns, trace->end_ns));
     add_array(out, "findings");
 
-    /* The sweep has work for one thread only, so the scan runs beside it, unless the sweep needs
-     * to know which threads call MPI. */
-    struct scan scan = {.report = &report, .mpi = report_mpi_visitor(&report)};
-    pthread_t scanner;
-    bool beside = !scan.mpi && !pthread_create(&scanner, NULL, run_scan, &scan);
-    if (!beside)
-        run_scan(&scan);
-    report_take_mpi(&report, scan.mpi);
-    report.probes = probes_create(report.paths, report_take_answer, &report);
-    report_sweep(&report);
-    probes_finish(report.probes);
+    /* The sweep runs beside the scan, unless it needs to know which threads call MPI. */
+    struct trace_visitor *mpi = report_mpi_visitor(&report);
+    pthread_t sweeper;
+    bool beside = !mpi && !pthread_create(&sweeper, NULL, sweep_beside, &report);
+    stats_rows rows = stats_compute_grouped(trace, window, grouping, mpi);
+    add_busiest(&rows, out);
+    stats_free(&rows);
+    report_take_mpi(&report, mpi);
     if (beside)
-        pthread_join(scanner, NULL);
-    add_busiest(&scan.rows, out);
-    stats_free(&scan.rows);
+        pthread_join(sweeper, NULL);
+    else
+        sweep(&report);
 
     report_add_devices(&report, out);
     report_add_zones(&report, out);

@@ -30,7 +30,7 @@ static void copy_fields(json_t *to, const json_t *from, const char *const *keys)
 {
     for (; *keys; keys++)
         if (json_object_get(from, *keys))
-            json_object_set(to, *keys, json_object_get(from, *keys));
+            json_object_set_new(to, *keys, json_copy(json_object_get(from, *keys)));
 }
 
 /* `where` gives the place in the source and on the timeline. Takes `text` over. */

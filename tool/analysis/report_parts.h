@@ -4,6 +4,7 @@
 
 #include "tool/analysis/paths.h"
 #include "tool/json.h"
+#include "trace/progress.h"
 
 struct tally {
     uint64_t count;
@@ -78,6 +79,7 @@ struct communication {
 struct report {
     struct trace *trace;
     struct trace_window window;
+    struct progress *progress; /* the caller's, or NULL */
     struct paths *paths;
     struct probes *probes;
 

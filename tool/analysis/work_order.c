@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "tool/analysis/grouping.h"
+#include "trace/progress.h"
 
 enum {
     READ_AHEAD = 16 /* pieces */
@@ -24,6 +25,7 @@ struct description {
 
 struct work_order {
     struct trace_cursor *cursor;
+    struct progress *progress;
     struct trace_track *const *queues;
     bool *zones_are_ranges; /* for each queue */
     bool *nccl_sites;
@@ -191,6 +193,7 @@ struct work_order *work_order_create(struct trace *trace, struct trace_track *co
     for (size_t i = 0; i < count; i++)
         plan_queue(order, i, window);
     ARRAY_SORT(order->plan, compare_pieces);
+    order->progress = progress_begin(order->plan.count);
     pthread_mutex_init(&order->mutex, NULL);
     pthread_cond_init(&order->changed, NULL);
     order->reads_ahead =
@@ -232,7 +235,8 @@ const struct work *work_order_peek(struct work_order *order)
 {
     while (order->opened < order->plan.count &&
            (!order->heap.count ||
-            order->plan.items[order->opened].first_ns <= order->heap.items->next->start_ns))
+            order->plan.items[order->opened].first_ns <= order->heap.items->next->start_ns) &&
+           progress_advance(order->progress, 1))
         push_piece(order, next_piece(order));
     return order->heap.count ? order->heap.items->next : NULL;
 }

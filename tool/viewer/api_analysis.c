@@ -1,6 +1,8 @@
-/* The questions that may read the whole trace: statistics, the flame graph and searches. */
+/* The questions that may read the whole trace: statistics, the flame graph, the report and
+ * searches. */
 #include "tool/analysis/find.h"
 #include "tool/analysis/flame.h"
+#include "tool/analysis/report.h"
 #include "tool/analysis/stats.h"
 #include "tool/viewer/request.h"
 
@@ -141,6 +143,34 @@ void api_flame(struct request *request)
     request_reply(request, list);
     free(placed);
     flame_free(&flame);
+}
+
+/* ---- The report ----------------------------------------------------------------------------- */
+
+/* Moves every moment onto the page's clock. */
+static void move_moments(const struct request *request, json_t *json)
+{
+    for (size_t i = 0; i < json_array_size(json); i++)
+        move_moments(request, json_array_get(json, i));
+    for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at)) {
+        const char *key = json_object_iter_key(at);
+        json_t *value = json_object_iter_value(at);
+        if (!strcmp(key, "start_ns") || !strcmp(key, "end_ns"))
+            json_integer_set(value, page_ns(request, json_integer_value(value)));
+        move_moments(request, value);
+    }
+}
+
+void api_report(struct request *request)
+{
+    struct trace_window window = window_of(request);
+    if (!request->error && window.from_ns > window.to_ns)
+        request_refuse(request, text_format("from is later than to"));
+    if (request->error)
+        return;
+    json_t *report = report_compute(request->trace, window, &(struct grouping){0});
+    move_moments(request, report);
+    request_reply(request, report);
 }
 
 /* ---- Searches ------------------------------------------------------------------------------- */

@@ -38,6 +38,7 @@ void api_neighbour(struct request *request);
 void api_image(struct request *request);
 void api_stats(struct request *request);
 void api_flame(struct request *request);
+void api_report(struct request *request);
 void api_find(struct request *request);
 
 /* What api_zone() gives on a track of events. */

@@ -68,13 +68,14 @@ static const struct route {
     void (*answer)(struct request *request);
     enum needs needs;
 } routes[] = {
-    {"api/state", api_state, NEEDS_NOTHING},     {"api/progress", api_progress, NEEDS_NOTHING},
-    {"api/trace", api_trace, NEEDS_TRACE},       {"api/track", api_track, NEEDS_TRACE},
-    {"api/image", api_image, NEEDS_TRACE},       {"api/overview", api_overview, NEEDS_TRACE},
-    {"api/launches", api_launches, NEEDS_TRACE}, {"api/pixels", api_pixels, NEEDS_PIXELS},
-    {"api/zone", api_zone, NEEDS_PIXELS},        {"api/launcher", api_launcher, NEEDS_PIXELS},
-    {"api/stats", api_stats, NEEDS_TIME},        {"api/flame", api_flame, NEEDS_TIME},
-    {"api/find", api_find, NEEDS_TIME},          {"api/neighbour", api_neighbour, NEEDS_TRACE},
+    {"api/state", api_state, NEEDS_NOTHING},       {"api/progress", api_progress, NEEDS_NOTHING},
+    {"api/trace", api_trace, NEEDS_TRACE},         {"api/track", api_track, NEEDS_TRACE},
+    {"api/image", api_image, NEEDS_TRACE},         {"api/overview", api_overview, NEEDS_TRACE},
+    {"api/launches", api_launches, NEEDS_TRACE},   {"api/pixels", api_pixels, NEEDS_PIXELS},
+    {"api/zone", api_zone, NEEDS_PIXELS},          {"api/launcher", api_launcher, NEEDS_PIXELS},
+    {"api/stats", api_stats, NEEDS_TIME},          {"api/flame", api_flame, NEEDS_TIME},
+    {"api/report", api_report, NEEDS_TIME},        {"api/find", api_find, NEEDS_TIME},
+    {"api/neighbour", api_neighbour, NEEDS_TRACE},
 };
 
 bool routes_answer(const char *name, struct request *request)

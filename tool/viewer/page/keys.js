@@ -25,6 +25,7 @@ export function listenToKeys(page) {
     n: ({ shiftKey }) => search.step(shiftKey ? -1 : 1),
     t: () => panel.show('stats'),
     g: () => panel.show('flame'),
+    r: () => panel.show('report'),
     j: () => selection.moveAlong(-1),
     l: () => selection.moveAlong(1),
     i: () => selection.moveAcross(-1),

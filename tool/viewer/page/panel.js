@@ -4,10 +4,12 @@ import { Job } from './api.js';
 import { button, byId, element } from './dom.js';
 import { showFlame } from './flame.js';
 import { exactTime, roughTime } from './format.js';
+import { showReport } from './report.js';
 import { Stats } from './stats.js';
 /** @import { Page } from './page.js' */
 
-const TABS = ['selection', 'stats', 'flame', 'matches'];
+const TABS = ['selection', 'stats', 'flame', 'report', 'matches'];
+const SCOPED = ['stats', 'flame', 'report']; // these are about the measured range
 
 export class Panel {
   /** @param {Page} page */
@@ -22,6 +24,7 @@ export class Panel {
 
     for (const tab of TABS) byId(`${tab}-tab`).addEventListener('click', () => this.show(tab));
     byId('show-panel').addEventListener('click', () => this.show(this.tab === 'stats' ? '' : 'stats'));
+    byId('show-report').addEventListener('click', () => this.show(this.tab === 'report' ? '' : 'report'));
     byId('close-panel').addEventListener('click', () => this.show(''));
     byId('clear-range').addEventListener('click', () => page.setRange(null));
     byId('refresh').addEventListener('click', () => this.recompute());
@@ -49,7 +52,7 @@ export class Panel {
 
   showScope() {
     const { range, trace } = this.page;
-    const scoped = this.tab === 'stats' || this.tab === 'flame';
+    const scoped = SCOPED.includes(this.tab);
     byId('scope').hidden = !scoped;
     byId('scope').textContent = range
       ? `${roughTime(range.endNs - range.startNs)} from ${exactTime(range.startNs)}`
@@ -64,11 +67,12 @@ export class Panel {
     const { tab } = this;
     const scope = JSON.stringify(range);
     if (tab === 'matches') search.resume();
-    if ((tab === 'stats' || tab === 'flame') && this.computed.get(tab)?.scope !== scope) {
+    if (SCOPED.includes(tab) && this.computed.get(tab)?.scope !== scope) {
       const mark = { scope, edition: trace.edition };
       this.computed.set(tab, mark);
       this.run(tab, async (job) => {
         if (tab === 'stats') this.stats.show(await job.stats(range), range);
+        else if (tab === 'report') showReport(this.page, trace, await job.ask('report', range));
         else showFlame(await job.flame(range));
       }, () => this.recompute(), () => this.computed.get(tab) === mark && this.computed.delete(tab));
     }
