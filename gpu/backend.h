@@ -106,7 +106,7 @@ struct gpu_source {
     bool (*collect)(struct gpu_source *source);
     /* Emits one calibration event, from a bounded number of tries. May be NULL. */
     void (*calibrate)(struct gpu_source *source);
-    /* May be NULL. Called at exit in place of the last collect. */
+    /* May be NULL. Called at exit in place of the last collect, on any thread. */
     void (*finish)(struct gpu_source *source);
     /* May be NULL. Called soon after the recording pauses or resumes, for a back end whose
      * driver has a cost even when nothing is submitted to the recorder. */

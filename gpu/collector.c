@@ -2,12 +2,14 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "cpu/pool.h"
 #include "cpu/session.h"
 #include "gpu/backend.h"
 
 #define BUSY_POLL_NS (5 * NS_PER_MS)
 #define IDLE_POLL_NS (25 * NS_PER_MS)
 #define POLL_MAX_NS (100 * NS_PER_MS)
+#define PATIENCE_S 3
 
 /* A round that was slow, because much is pending, is followed by a pause this many times longer. */
 enum {
@@ -18,8 +20,7 @@ static struct collector {
     pthread_mutex_t mutex; /* held during every call to a source */
     struct gpu_source *sources;
     pthread_t thread;
-    bool started;
-    _Atomic bool stopping;
+    _Atomic bool started, stopping, stuck;
     _Atomic uint32_t wakes;
 } collector = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
@@ -60,36 +61,8 @@ static bool poll_sources(void)
     return busy;
 }
 
-static void *run(void *unused)
+static void finish_sources(void)
 {
-    int64_t sleep_ns = BUSY_POLL_NS;
-    for (;;) {
-        uint32_t wakes = collector.wakes;
-        if (!collector.stopping)
-            os_wait(&collector.wakes, wakes, sleep_ns);
-        if (collector.stopping)
-            return unused;
-        uint64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-        sleep_ns = poll_sources() ? BUSY_POLL_NS : IDLE_POLL_NS;
-        int64_t took_ns = (int64_t)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
-        sleep_ns = MIN(MAX(sleep_ns, REST_FACTOR * took_ns), POLL_MAX_NS);
-    }
-}
-
-static void stop(void)
-{
-    int saved_errno = errno, cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    collector.stopping = true;
-    pthread_mutex_lock(&collector.mutex);
-    bool started = collector.started;
-    collector.started = false;
-    pthread_mutex_unlock(&collector.mutex);
-    if (started) {
-        os_signal(&collector.wakes);
-        pthread_join(collector.thread, NULL);
-    }
-
     pthread_mutex_lock(&collector.mutex);
     for (struct gpu_source *source = collector.sources; source; source = source->next) {
         if (source->finish)
@@ -100,6 +73,63 @@ static void stop(void)
     }
     collector.sources = NULL;
     pthread_mutex_unlock(&collector.mutex);
+}
+
+static void *run(void *unused)
+{
+    int64_t sleep_ns = BUSY_POLL_NS;
+    for (;;) {
+        uint32_t wakes = collector.wakes;
+        if (!collector.stopping)
+            os_wait(&collector.wakes, wakes, sleep_ns);
+        if (collector.stopping) {
+            finish_sources();
+            return unused;
+        }
+        uint64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+        sleep_ns = poll_sources() ? BUSY_POLL_NS : IDLE_POLL_NS;
+        int64_t took_ns = (int64_t)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+        sleep_ns = MIN(MAX(sleep_ns, REST_FACTOR * took_ns), POLL_MAX_NS);
+    }
+}
+
+/* Waits for the thread for as long as it runs or is held up by the drain. A program that calls
+ * exit() from a signal handler may hold a lock, ours or the driver's, that the thread needs. */
+static bool join_unless_stuck(void)
+{
+    clockid_t clock;
+    bool timed = !pthread_getcpuclockid(collector.thread, &clock);
+    uint64_t used_ns = 0;
+    for (int still = 0; still < PATIENCE_S; still++) {
+        uint64_t before_ns = used_ns;
+        struct timespec until, used = {0};
+        if (timed)
+            clock_gettime(clock, &used);
+        used_ns = (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+        if (used_ns != before_ns || (session_start() && pool_is_filled(6)))
+            still = 0;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_sec++;
+        if (!pthread_timedjoin_np(collector.thread, NULL, &until))
+            return true;
+    }
+    return false;
+}
+
+static void stop(void)
+{
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    collector.stopping = true;
+    if (atomic_exchange(&collector.started, false)) {
+        os_signal(&collector.wakes);
+        collector.stuck = pthread_equal(pthread_self(), collector.thread) || !join_unless_stuck();
+        if (collector.stuck)
+            tandem_recorder_problem(
+                0, "the last GPU work was not timed: the driver was blocked at exit", 1);
+    }
+    if (!collector.stuck)
+        finish_sources(); /* those that no thread polled */
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }

@@ -4,6 +4,7 @@
 
 #include <tandem/gpu.h>
 
+#include "gpu/backend.h"
 #include "tests/support/scenario.h"
 
 #define CONTEXT 70000 /* ids are 32 bits */
@@ -164,9 +165,29 @@ static void misuse(void)
     report(to, device_ticks(ns - 5000));
 }
 
+static pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static bool collect(struct gpu_source *source)
+{
+    (void)source;
+    pthread_mutex_lock(&driver_lock);
+    pthread_mutex_unlock(&driver_lock);
+    return false;
+}
+
+/* As a signal handler does that has interrupted a call to the driver. */
+static void exits_in_the_driver(void)
+{
+    static struct gpu_source source = {.collect = collect};
+    tandem_gpu_source_add(&source);
+    pthread_mutex_lock(&driver_lock);
+    exit(0);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {SCENARIO(drifts), SCENARIO(nests),
-                                                SCENARIO(resynchronises), SCENARIO(misuse)};
+                                                SCENARIO(resynchronises), SCENARIO(misuse),
+                                                SCENARIO(exits_in_the_driver)};
     return scenario_main(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -73,6 +73,13 @@ static void misuse_is_counted(void **state)
     assert_int_equal(count_zones(loaded, TRACK_GPU, "work"), 1);
 }
 
+static void an_exit_inside_the_driver_does_not_hang(void **state)
+{
+    (void)state;
+    run_ok("tandem record -o t.tandem timeout 20 device-program exits_in_the_driver");
+    assert_int_equal(count_problems(load("t.tandem"), "blocked at exit"), 1);
+}
+
 static void the_table_agrees_with_an_array(void **state)
 {
     (void)state;
@@ -98,7 +105,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_drifting_wrapping_device_lands_within_the_bound),
         SCRATCH_TEST(zones_nest_and_overlap_and_times_come_in_any_order),
-        SCRATCH_TEST(time_sync_starts_a_segment), SCRATCH_TEST(misuse_is_counted),
+        SCRATCH_TEST(time_sync_starts_a_segment),
+        SCRATCH_TEST(misuse_is_counted),
+        SCRATCH_TEST(an_exit_inside_the_driver_does_not_hang),
         cmocka_unit_test(the_table_agrees_with_an_array)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
