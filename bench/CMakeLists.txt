@@ -36,6 +36,7 @@ tandem_bench_program(bench-cpu SOURCES cpu.c LIBRARIES bench-harness)
 
 tandem_bench_program(zones-in-turns SOURCES workload_turns.c LIBRARIES zones-library)
 tandem_bench_program(bench-view SOURCES view.c LIBRARIES bench-harness viewer-client m)
+target_compile_definitions(bench-view PRIVATE PAGE_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/view-page")
 add_subdirectory(opencl)
 add_subdirectory(vulkan)
 

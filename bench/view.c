@@ -1,5 +1,6 @@
-/* The viewer's server, asked as the page asks it on a screen 1,920 by 1,080.
- * Usage: bench-view [dense|sparse|irregular [ZONES]]. By default it runs every shape and size. */
+/* The viewer's server, asked as the page asks it, and then the page itself, on a screen 1,920 by
+ * 1,080. Usage: bench-view [dense|sparse|irregular [ZONES]]. By default it runs every shape and
+ * size. */
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -103,6 +104,32 @@ static void report_times(const char *what, double ms[VIEWS])
     free(name);
 }
 
+/* A millisecond from the middle of the trace. */
+static void measure_window(const struct session *session, const char *command)
+{
+    struct series ms = {0};
+    for (int round = 0; round < bench_rounds(); round++)
+        series_add(&ms, bench_run("tandem %s view.tandem --from %.0fns --to %.0fns >/dev/null",
+                                  command, session->duration_ns / 2, session->duration_ns / 2 + 1e6)
+                                .wall_ns /
+                            1e6);
+    char *name = text_format("  %s of a 1 ms window", command);
+    bench_at_most(name, series_median(&ms), "ms", 100);
+    free(name);
+}
+
+/* It prints nothing where there is no Chromium or Playwright. */
+static void measure_page(void)
+{
+    struct measurement page = bench_run("'%s' view.tandem", PAGE_SCRIPT);
+    for (size_t i = 0; !(page.printed[0] > 0) && i < COUNT_OF(page.printed); i++)
+        page.printed[i] = NAN;
+    bench_at_most("  start to the first picture in Chromium", page.printed[0], "ms", 1000);
+    bench_at_least("  frames while dragging", page.printed[1], "/s", 60);
+    bench_at_least("  frames while zooming", page.printed[2], "/s", 60);
+    bench_report("  script time in a frame, 99th percentile", page.printed[3], "ms");
+}
+
 static const struct shape {
     const char *name, *program;
     unsigned threads, rows;
@@ -143,6 +170,9 @@ static void measure(const struct shape *shape, double zones)
     kill(session.server, SIGTERM);
     wait4(session.server, NULL, 0, &usage);
     bench_at_most("  server memory", (double)usage.ru_maxrss / 1024, "MB", 256);
+    measure_window(&session, "stats");
+    measure_window(&session, "export --format csv");
+    measure_page();
 }
 
 int main(int argc, char **argv)

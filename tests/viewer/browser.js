@@ -184,7 +184,7 @@ pageTest('every kind of event has a track', GAME, TALL, async (viewer, page) => 
   assert.match(await viewer.panel(), /Live at the end\s+16(\.0)? MB[^]*still live, in \d+ allocations\s+load_texture/);
   await viewer.screenshot('game-memory');
   await page.getByRole('button', { name: 'Messages' }).click();
-  assert.match(await viewer.panel(), /miss[^]*done|done/);
+  assert.match(await viewer.panel(), /level loaded[^]*miss[^]*done[^]*\d of 3/);
 });
 
 pageTest('a rare value among many events is seen', ['viewer-scenes', 'flood'], {}, async (viewer, page) => {
@@ -348,7 +348,6 @@ test('a running program is shown live', async () => {
     assert.deepEqual(await viewer.place(), paused);
     viewer.server.stdin.end();
     await page.locator('#follow').waitFor({ state: 'hidden' });
-    await page.waitForFunction(async () => (await (await fetch('api/state')).json()).settled);
   } finally {
     await viewer.close();
   }

@@ -1,6 +1,7 @@
 #include "tests/viewer/client.h"
 
 #include <arpa/inet.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -16,14 +17,18 @@ struct address address_of(const char *url)
     return address;
 }
 
-char *exchange(uint16_t port, const char *request)
+static char *converse(uint16_t port, const char *request, bool hang_up)
 {
     struct sockaddr_in address = {
         .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     ARRAY(char) reply = {0};
     int server = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    /* So that the request and the hanging up arrive together. */
+    setsockopt(server, IPPROTO_TCP, TCP_CORK, &(int){hang_up}, sizeof(int));
     ssize_t size = !connect(server, (struct sockaddr *)&address, sizeof address) &&
                    dprintf(server, "%sConnection: close\r\n\r\n", request) > 0;
+    if (hang_up)
+        shutdown(server, SHUT_WR);
     ARRAY_RESERVE(reply, 1);
     while (size > 0) {
         ARRAY_RESERVE(reply, reply.count + BUFSIZ);
@@ -33,6 +38,16 @@ char *exchange(uint16_t port, const char *request)
     close(server);
     reply.items[reply.count] = 0;
     return reply.items;
+}
+
+char *exchange(uint16_t port, const char *request)
+{
+    return converse(port, request, false);
+}
+
+char *exchange_and_hang_up(uint16_t port, const char *request)
+{
+    return converse(port, request, true);
 }
 
 long reply_status(const char *reply)

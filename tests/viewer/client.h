@@ -16,6 +16,9 @@ struct address address_of(const char *url);
  * which the caller frees, and which is empty if there was none. */
 char *exchange(uint16_t port, const char *request);
 
+/* The same, but closes its own side of the connection at once. */
+char *exchange_and_hang_up(uint16_t port, const char *request);
+
 /* 0 if the reply has none. */
 long reply_status(const char *reply);
 

@@ -342,7 +342,7 @@ static void scene_flood(void)
     }
 }
 
-/* Until its stdin closes. It starts a second thread when it is sent a byte. */
+/* Until its stdin closes or gives a "q". Any other byte starts a second thread. */
 static void scene_live(void)
 {
     int number = 1;
@@ -350,8 +350,9 @@ static void scene_live(void)
         TANDEM_ZONE("beat");
         tandem_frame_mark(NULL);
         pthread_t thread;
+        char byte;
         if (poll(&input, 1, 20) > 0 &&
-            (read(STDIN_FILENO, &(char){0}, 1) < 1 ||
+            (read(STDIN_FILENO, &byte, 1) < 1 || byte == 'q' ||
              pthread_create(&thread, NULL, run_worker, &number) || pthread_join(thread, NULL)))
             return;
     }

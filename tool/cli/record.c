@@ -203,7 +203,8 @@ static int record(char **command, struct output *output, struct showing *showing
     summarise(output->path);
     if (shown) {
         source_resume(showing->source);
-        showing_finish(showing);
+        showing_finish(showing, !WIFSIGNALED(status) ||
+                                    (WTERMSIG(status) != SIGTERM && WTERMSIG(status) != SIGHUP));
     }
     status = child_exit_status(status);
     return status || finished ? status : STATUS_FAILED;

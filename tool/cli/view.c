@@ -105,11 +105,15 @@ bool showing_start(struct showing *showing, const char *const *paths, size_t cou
     return true;
 }
 
-bool showing_finish(struct showing *showing)
+bool showing_finish(struct showing *showing, bool linger)
 {
+    if (!linger)
+        return stop(showing);
+    /* `record` blocks others too, which would keep it alive after its terminal has gone. */
+    sigset_t signals = awaited_signals();
+    pthread_sigmask(SIG_SETMASK, &signals, NULL);
     if (isatty(STDERR_FILENO))
         say("serving the timeline at that URL; press Ctrl-C to stop");
-    sigset_t signals = awaited_signals();
     while (!source_state(showing->source).failure) {
         int status, number = sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = 1});
         if (number == SIGINT || number == SIGTERM)
@@ -136,7 +140,7 @@ int view_main(int argc, char **argv)
         cli_usage_error("view needs a trace file");
     return showing_start(&showing, (const char *const *)argv + optind, (size_t)(argc - optind),
                          stdout) &&
-                   showing_finish(&showing)
+                   showing_finish(&showing, true)
                ? STATUS_OK
                : STATUS_FAILED;
 }

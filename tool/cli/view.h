@@ -20,7 +20,7 @@ uint16_t showing_port(const char *text);
  * blocked from then on. False after saying why it could not. */
 bool showing_start(struct showing *showing, const char *const *paths, size_t count, FILE *out);
 
-/* Serves until SIGINT or SIGTERM, and then stops. False if the files could not be opened. */
-bool showing_finish(struct showing *showing);
+/* Stops serving: if `linger`, only at SIGINT or SIGTERM. False if the files could not be opened. */
+bool showing_finish(struct showing *showing, bool linger);
 
 #endif

@@ -84,6 +84,10 @@ void api_overview(struct request *request)
     if (frames)
         series_walk(&events->store, &frames->rows.items->series, TRACE_WHOLE, strip.step_ns,
                     add_frames, &strip);
+    json_object_set_new(
+        json, "frameMeanNs",
+        json_real(frames ? (double)frames->frames->total_ns / (double)MAX(frames->frames->count, 1)
+                         : 0));
     json_object_set_new(json, "frames", take_strip(&strip));
     if (events)
         series_walk(&events->store, &events->gpu_busy, TRACE_WHOLE, strip.step_ns, add_busy,

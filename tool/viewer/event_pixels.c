@@ -5,6 +5,7 @@
 
 enum {
     GRAIN_COLUMNS = 2,
+    MARK_COLUMNS = 4, /* a message hides less grave ones this near */
     LABEL_BYTES_MAX = 240,
     LABEL_COLUMNS = 20, /* a message with less room than this gets no label */
     HOLD_COLOR = 0x53a48e,
@@ -117,12 +118,16 @@ static void add_interval(void *context, const struct series_digest *digest)
 static void add_mark(void *context, const struct series_digest *digest)
 {
     struct painter *painter = context;
-    struct series_item *last =
-        painter->marks.count ? &painter->marks.items[painter->marks.count - 1] : NULL;
-    if (!last || column_of(painter, last->start_ns) != column_of(painter, digest->peak.start_ns))
-        *ARRAY_ADD(painter->marks) = digest->peak;
-    else if (digest->peak.value > last->value)
-        *last = digest->peak;
+    for (; painter->marks.count; painter->marks.count--) {
+        const struct series_item *last = &painter->marks.items[painter->marks.count - 1];
+        int64_t apart =
+            column_of(painter, digest->peak.start_ns) - column_of(painter, last->start_ns);
+        if (apart >= MARK_COLUMNS || (apart && digest->peak.value == last->value))
+            break;
+        if (digest->peak.value <= last->value)
+            return;
+    }
+    *ARRAY_ADD(painter->marks) = digest->peak;
 }
 
 static void add_messages(struct painter *painter, const struct series *series)

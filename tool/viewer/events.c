@@ -2,6 +2,7 @@
 
 #include <tandem/events.h>
 
+#include "tool/analysis/work_order.h"
 #include "trace/progress.h"
 
 enum {
@@ -260,65 +261,54 @@ static void build_usage(struct events *events, const struct trace_usage *usage)
 
 /* ---- GPU use -------------------------------------------------------------------------------- */
 
-struct queue_piece {
-    int64_t first_ns;
-    const struct trace_track *track;
-    size_t index;
-};
+typedef ARRAY(struct work_order *) work_orders;
 
-/* By the time that both a queue_piece and a trace_window start with. */
-static int compare_starts(const void *a, const void *b)
+static struct work_order *earliest(const work_orders *orders)
 {
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
-typedef ARRAY(struct trace_window) stretches;
-
-/* Joins those that overlap, and moves out those that end before anything still to come. */
-static void settle(struct events *events, stretches *open, int64_t next_ns)
-{
-    ARRAY_SORT(*open, compare_starts);
-    size_t kept = 0;
-    for (size_t i = 0; i < open->count;) {
-        struct trace_window joined = open->items[i];
-        while (++i < open->count && open->items[i].from_ns <= joined.to_ns)
-            joined.to_ns = MAX(joined.to_ns, open->items[i].to_ns);
-        if (joined.to_ns < next_ns)
-            series_add(&events->store, &events->gpu_busy,
-                       (struct series_item){joined.from_ns, joined.to_ns, 0, 0});
-        else
-            open->items[kept++] = joined;
+    struct work_order *found = NULL;
+    for (size_t i = 0; i < orders->count; i++) {
+        const struct work *work = work_order_peek(orders->items[i]);
+        if (work && (!found || work->start_ns < work_order_peek(found)->start_ns))
+            found = orders->items[i];
     }
-    open->count = kept;
+    return found;
 }
 
 static void build_gpu_use(struct events *events)
 {
-    ARRAY(struct queue_piece) pieces = {0};
-    for (size_t t = 0; t < events->trace->tracks.count; t++) {
-        const struct trace_track *track = events->trace->tracks.items[t];
-        for (size_t i = 0; track->kind == TRACK_GPU && i < trace_piece_count(track); i++)
-            *ARRAY_ADD(pieces) = (struct queue_piece){trace_piece(track, i).first_ns, track, i};
+    struct trace_track *const *tracks = events->trace->tracks.items;
+    work_orders orders = {0};
+    uint64_t zones = 0;
+    /* A process's queues are its last tracks. */
+    for (size_t first = 0, end; first < events->trace->tracks.count; first = end) {
+        end = first + 1;
+        if (tracks[first]->kind != TRACK_GPU)
+            continue;
+        zones += tracks[first]->zones;
+        while (end < events->trace->tracks.count && tracks[end]->process == tracks[first]->process)
+            zones += tracks[end++]->zones;
+        *ARRAY_ADD(orders) =
+            work_order_create(events->trace, tracks + first, end - first, TRACE_WHOLE);
     }
-    ARRAY_SORT(pieces, compare_starts);
-    struct trace_cursor *cursor = trace_cursor_create(events->trace);
-    struct progress *progress = progress_begin(pieces.count);
-    stretches open = {0};
-    for (size_t p = 0; p < pieces.count && progress_advance(progress, 1); p++) {
-        struct trace_batch batch =
-            trace_read_piece(cursor, pieces.items[p].track, pieces.items[p].index);
-        /* A range around other work is left to that work. */
-        for (size_t i = 0; i < batch.count; i++) {
-            const struct trace_zone *zone = &batch.zones[i];
-            if (batch.spans[i].work != GPU_WORK_WAIT &&
-                (batch.spans[i].work != GPU_WORK_ZONE ||
-                 zone->self_ns >= zone->end_ns - zone->start_ns))
-                *ARRAY_ADD(open) = (struct trace_window){zone->start_ns, zone->end_ns};
+    struct progress *progress = progress_begin(zones);
+    struct series_item busy = {.end_ns = INT64_MIN};
+    for (struct work_order *order; (order = earliest(&orders)) && progress_advance(progress, 1);
+         work_order_pop(order)) {
+        const struct work *work = work_order_peek(order);
+        if (work->role == ROLE_MARKER)
+            continue;
+        if (work->start_ns > busy.end_ns) {
+            if (busy.end_ns != INT64_MIN)
+                series_add(&events->store, &events->gpu_busy, busy);
+            busy.start_ns = work->start_ns;
         }
-        settle(events, &open, p + 1 < pieces.count ? pieces.items[p + 1].first_ns : INT64_MAX);
+        busy.end_ns = MAX(busy.end_ns, work->end_ns);
     }
-    trace_cursor_destroy(cursor);
-    FREE_ALL(pieces.items, open.items);
+    if (busy.end_ns != INT64_MIN)
+        series_add(&events->store, &events->gpu_busy, busy);
+    for (size_t i = 0; i < orders.count; i++)
+        work_order_destroy(orders.items[i]);
+    free(orders.items);
 }
 
 /* ---- All of them ---------------------------------------------------------------------------- */

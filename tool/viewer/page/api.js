@@ -99,6 +99,7 @@ export const BOX_STANDS_OUT = 2;
 export const BOX_MESSAGE = 4;
 export const BOX_WAIT = 8;
 export const [ORDER_FORWARD, ORDER_BACKWARD, ORDER_LONGEST] = [0, 1, 2];
+export const MATCHES_MAX = 200;
 export const COLUMNS_MAX = 8192;
 export const BANDS_MAX = 128;
 export const ROWS_MAX = 256;
@@ -212,7 +213,7 @@ export async function fetchTrackFacts(track) {
 
 /**
  * @param {number} columns
- * @returns {Promise<{stepNs: number} & Record<'frames' | 'gpu' | 'cpu', number[] | null>>}
+ * @returns {Promise<{stepNs: number, frameMeanNs: number} & Record<'frames' | 'gpu' | 'cpu', number[] | null>>}
  */
 export async function fetchOverview(columns) {
   return (await ask('overview', { columns })).json();

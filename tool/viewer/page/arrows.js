@@ -92,7 +92,8 @@ export function drawArrows(scene) {
   const shown = [];
   for (const [lane, tiles] of scene.lanes) {
     for (const arrow of tiles.flatMap((tile) => tile.arrows)) {
-      if (arrow.row < lane.rows && (inView(arrow.submitNs) || inView(arrow.startNs))) shown.push([lane, arrow]);
+      const covered = !lane.stuck && rowTop(lane, arrow.row) < scene.top + scene.layout.stuckPx;
+      if (arrow.row < lane.rows && !(covered && scene.layout.stuckPx) && (inView(arrow.submitNs) || inView(arrow.startNs))) shown.push([lane, arrow]);
     }
   }
   const lit = [scene.hovered, scene.selected].flatMap((zone) => arrowsOf(scene, zone, shown));

@@ -197,7 +197,7 @@ function inView(view, stretches) {
 }
 
 /**
- * Fades the time in which a fiber was suspended, and names the threads that ran it.
+ * Greys the time in which a fiber was suspended, and names the threads that ran it.
  * @param {Scene} scene @param {Lane} lane @param {NonNullable<Tile['runs']>} runs
  */
 function drawRuns({ surface, theme, view, trace }, lane, runs) {
@@ -205,7 +205,13 @@ function drawRuns({ surface, theme, view, trace }, lane, runs) {
   const y = lane.top + lane.height - HOST_PX - 4;
   let suspendedX = 0;
   /** @param {number} x */
-  const fadeUntil = (x) => x - suspendedX >= 1 && surface.fill(`${theme.page}88`, suspendedX, lane.top, x, y);
+  const fadeUntil = (x) => {
+    if (x - suspendedX < 1) return;
+    context.globalCompositeOperation = 'saturation';
+    surface.fill(theme.page, suspendedX, lane.top, x, y);
+    context.globalCompositeOperation = 'source-over';
+    surface.fill(`${theme.page}40`, suspendedX, lane.top, x, y);
+  };
   for (const { startNs, endNs, thread } of inView(view, runs)) {
     const [left, right] = [Math.max(view.xOf(startNs), 0), Math.min(view.xOf(endNs), surface.width)];
     fadeUntil(left);

@@ -52,6 +52,8 @@ export function listenToKeys(page) {
     const command = follows ? () => view.follow(!view.following) : commands[event.key.toLowerCase()];
     if (!command) return;
     event.preventDefault();
+    page.input.point = null; // so that the card under a resting pointer does not hide the result
+    page.redraw();
     command(event);
   });
 }

@@ -128,8 +128,9 @@ export class Layout {
     /** @type {number} */
     this.height = 0;
     const { pinned, collapsed } = arrangement;
+    const annotated = new Set(trace.tracks.filter(({ kind }) => kind === 'thread').map(({ tid }) => tid));
     const tracks = arrangement.ordered(trace.tracks.toSorted((a, b) =>
-      KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind) || (a.kind === 'usage' ? a.tid - b.tid : 0)));
+      KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind) || (a.kind === 'usage' ? Number(annotated.has(b.tid)) - Number(annotated.has(a.tid)) || a.tid - b.tid : 0)));
     for (const track of tracks) if (pinned.has(track.id)) this.addTrack(trace.processes[track.process], track);
     this.pinned = [...this.lanes];
     this.pinnedPx = this.height;

@@ -7,7 +7,7 @@ import { roughTime } from './format.js';
 
 const COLUMN_PX = 2;
 const CAPTION_PX = 170;
-const SLOW_FRAME = 2; // times the median
+const SLOW_FRAME = 2; // times the mean
 
 export class Overview {
   /** @param {Page} page */
@@ -55,13 +55,12 @@ export class Overview {
   /** The rows that have anything to show: each a caption, a full height, and a colour for a value. */
   rows() {
     const { theme } = this.page;
-    const { frames, gpu, cpu } = this.data ?? {};
+    const { frames, gpu, cpu, frameMeanNs = 0 } = this.data ?? {};
     const rows = [];
     if (frames) {
-      const sorted = frames.filter(Boolean).sort((a, b) => a - b);
-      const [median, most] = [sorted[sorted.length >> 1], sorted[sorted.length - 1]];
+      const most = Math.max(...frames);
       // Heights go by the square root, so that one long frame does not flatten the rest.
-      const colorOf = (/** @type {number} */ root) => (root ** 2 > SLOW_FRAME * median ? theme.queued : theme.frame);
+      const colorOf = (/** @type {number} */ root) => (root ** 2 > SLOW_FRAME * frameMeanNs ? theme.queued : theme.frame);
       rows.push({ caption: `Frame time, up to ${roughTime(most)}`, values: frames.map(Math.sqrt), most: Math.sqrt(most), colorOf });
     }
     if (cpu && !(frames && gpu)) {

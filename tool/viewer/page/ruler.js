@@ -32,7 +32,10 @@ export function drawRange({ surface, theme, view, top }, { startNs, endNs }) {
   for (const x of [left, right]) if (x >= 0) surface.fill(theme.accent, x, top, x + 1, top + surface.height);
 }
 
-/** @param {Surface} surface @param {Theme} theme @param {View} view @param {number} left @param {Stretch} range */
+/**
+ * Returns where its label starts and ends, if it is in view.
+ * @param {Surface} surface @param {Theme} theme @param {View} view @param {number} left @param {Stretch} range
+ */
 function drawRangeLength(surface, theme, view, left, { startNs, endNs }) {
   if (endNs < view.fromNs || startNs > view.toNs) return;
   const { context, height } = surface;
@@ -42,11 +45,11 @@ function drawRangeLength(surface, theme, view, left, { startNs, endNs }) {
   context.textAlign = 'center';
   const half = context.measureText(text).width / 2 + 8;
   const middle = Math.min(Math.max((from + to) / 2, left + half), surface.width - half);
-  surface.fill(theme.panel, Math.min(from, middle - half), 0, Math.max(to, middle + half), height);
   surface.fill(theme.accent, from, height - 4, to + 1, height);
   surface.fill(theme.accent, middle - half, 5, middle + half, height - 4);
   context.fillStyle = theme.page;
   context.fillText(text, middle, height / 2 + 1);
+  return [middle - half, middle + half];
 }
 
 /**
@@ -60,16 +63,18 @@ export function drawRuler(surface, theme, view, left, range) {
   const { context, width, height } = surface;
   const unitNs = [1e3, 1e6, 1e9].find((unit) => unit >= view.spanNs);
   const baseNs = unitNs ? Math.max(Math.floor(view.fromNs / unitNs), 0) * unitNs : 0;
+  const [takenFrom, takenTo] = (range && drawRangeLength(surface, theme, view, left, range)) ?? [0, 0];
   context.font = `11px ${theme.sans}`;
   context.textAlign = 'left';
   for (const ns of ticksOf(view)) {
     const x = left + view.xOf(ns);
     const label = `${baseNs ? '+' : ''}${exactTime(ns - baseNs)}`;
-    surface.fill(theme.line, x, 7, x + 1, height);
+    const right = x + 5 + context.measureText(label).width;
+    if (right > takenFrom && x < takenTo) continue;
+    surface.fill(theme.line, x, 7, x + 1, height - 4);
     context.fillStyle = theme.muted;
-    if (x + 5 + context.measureText(label).width < width) context.fillText(label, x + 5, height / 2);
+    if (right < width) context.fillText(label, x + 5, height / 2);
   }
-  if (range) drawRangeLength(surface, theme, view, left, range);
   if (baseNs) {
     context.font = `600 12px ${theme.sans}`;
     context.textAlign = 'right';

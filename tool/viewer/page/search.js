@@ -1,10 +1,12 @@
 // Finds zones and messages, and steps through them. The server gives a few hundred at a time.
 
-import { ORDER_BACKWARD, ORDER_FORWARD, ORDER_LONGEST } from './api.js';
+import { MATCHES_MAX, ORDER_BACKWARD, ORDER_FORWARD, ORDER_LONGEST } from './api.js';
 import { button, byId, element, markCurrent } from './dom.js';
 import { exactTime, roughTime, shortened } from './format.js';
 /** @import { Match, StatsRow, Stretch, Trace } from './api.js' */
 /** @import { Page } from './page.js' */
+
+const QUICK_MS = 300;
 
 /**
  * @typedef {object} Question
@@ -81,9 +83,13 @@ export class Search {
     Object.assign(this, { question, found: null });
     page.panel.show('matches');
     page.panel.run('matches', async (job) => {
+      const beganMs = performance.now();
       let { trace } = page;
       let answer = await job.find(question.parameters, question.range, order, from);
-      if (!answer.matches.length && answer.total) {
+      // A short list is better seen whole, unless it is slow to find.
+      const widen = answer.skipped && answer.total <= MATCHES_MAX && performance.now() - beganMs < QUICK_MS;
+      const ahead = widen && answer.matches.length ? answer.skipped : 0;
+      if (widen || (!answer.matches.length && answer.total)) {
         ({ trace } = page);
         answer = await job.find(question.parameters, question.range, order, null);
       }
@@ -99,7 +105,7 @@ export class Search {
         element('div', 'source', shortened(question.title, 400)),
         element('div', 'actions', button('', 'Previous', () => this.step(-1)), button('', 'Next', () => this.step(1))),
         this.card));
-      this.choose(direction > 0 ? 0 : matches.length - 1, jump);
+      this.choose(direction > 0 ? ahead : matches.length - 1 - ahead, jump);
     }, () => this.ask(question, direction, from));
   }
 
