@@ -22,6 +22,7 @@ void trace_cursor_destroy(struct trace_cursor *cursor)
     free(cursor->zones.items);
     free(cursor->spans.items);
     free(cursor->levels.items);
+    free(cursor->carried.items);
     free(cursor->placed.items);
     free(cursor);
 }

@@ -35,6 +35,11 @@ enum {
     COLUMNS
 };
 
+struct carried_zone {
+    uint32_t row;
+    int64_t own_from_ns; /* its start plus its child time */
+};
+
 struct trace_cursor {
     struct trace *trace;
     struct buffer packed, plain, expanded;
@@ -47,6 +52,7 @@ struct trace_cursor {
     const struct zone_chunk *next_chunk;
     ARRAY(struct open_level) levels;
     uint32_t exact_from;
+    ARRAY(struct carried_zone) carried; /* the chunk's from below `exact_from`, innermost first */
 
     /* The event chunk whose spans these are, by context and then start. */
     const struct event_chunk *placed_chunk;

@@ -15,6 +15,7 @@ static bool open_carried(struct trace_cursor *cursor, const struct trace_process
         cursor->levels.items[from->floor].child_ns = 0;
 
     const struct host_clock *clock = process->contents->clock;
+    cursor->carried.count = 0;
     for (uint32_t level = depth; level > from->floor; level--) {
         uint64_t site = get_varint(&chunk->carried);
         uint64_t begin_ticks = from->first_ticks - get_varint(&chunk->carried);
@@ -23,12 +24,28 @@ static bool open_carried(struct trace_cursor *cursor, const struct trace_process
             continue;
         const struct clock_piece *piece = host_clock_piece(clock, begin_ticks);
         int64_t start_ns = clock_piece_ns(piece, begin_ticks);
-        cursor->levels.items[level] = (struct open_level){
-            start_ns, trace_time_ns(process, begin_ticks + child_ticks) - start_ns,
-            site < process->sites.count ? (uint32_t)site : 0};
+        cursor->levels.items[level] =
+            (struct open_level){start_ns, 0, site < process->sites.count ? (uint32_t)site : 0};
+        *ARRAY_ADD(cursor->carried) =
+            (struct carried_zone){level - 1, trace_time_ns(process, begin_ticks + child_ticks)};
     }
     cursor->exact_from = MIN(cursor->exact_from, from->floor + 1);
     return !chunk->carried.failed;
+}
+
+/* The chunk gives a carried zone's whole child time, that of the children in this chunk included.
+ * Each is the first to end in its row. */
+static void set_carried_self_times(struct trace_cursor *cursor, size_t zones)
+{
+    struct trace_zone *zone = cursor->zones.items, *end = zone + zones;
+    for (size_t i = 0; i < cursor->carried.count; i++) {
+        while (zone < end && zone->row != cursor->carried.items[i].row)
+            zone++;
+        if (zone == end)
+            return;
+        zone->self_ns =
+            MAX(zone->end_ns - MAX(cursor->carried.items[i].own_from_ns, zone->start_ns), 0);
+    }
 }
 
 /* Sets to zero the values that are not below `limit`. */
@@ -132,6 +149,7 @@ struct trace_batch zones_read(struct trace_cursor *cursor, const struct trace_tr
     if (!good)
         return batch;
     chunk_expand_payloads(cursor, process);
+    set_carried_self_times(cursor, from->zones);
     for (size_t i = 0; chunk.fields[BODY_HAS_ATTRIBUTES] && i < from->zones; i++)
         cursor->zones.items[i].attributes = cursor->columns[COLUMN_ATTRIBUTES][i];
     batch.count = from->zones;

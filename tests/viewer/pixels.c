@@ -289,9 +289,37 @@ static void test_a_pick_finds_the_zone_that_the_pointer_means(void **state)
     assert_true(found > 0);
 }
 
+/* Picking starts at any piece, where a scan comes to it from those before. */
+static void test_self_times_do_not_depend_on_where_reading_starts(void **state)
+{
+    (void)state;
+    const char *path = "t.tandem";
+    char *error;
+    run_ok("TANDEM_OUTPUT=%s viewer-scenes random", path);
+    struct trace *trace = trace_open(&path, 1, 0, &error);
+    const struct trace_track *thread = trace->tracks.items[0];
+    struct trace_cursor *onward = trace_cursor_create(trace);
+    assert_true(trace_piece_count(thread) > 10);
+    for (size_t piece = 0; piece < trace_piece_count(thread); piece++) {
+        struct trace_cursor *fresh = trace_cursor_create(trace);
+        struct trace_batch expected = trace_read_piece(onward, thread, piece);
+        struct trace_batch got = trace_read_piece(fresh, thread, piece);
+        for (size_t i = 0; i < got.count; i++) {
+            const struct trace_zone *zone = &expected.zones[i];
+            /* Each child's length was rounded, and the clock's rate varies along the zone. */
+            int64_t slack_ns = 200 + (zone->end_ns - zone->start_ns) / 1000;
+            assert_true(llabs(got.zones[i].self_ns - zone->self_ns) <= slack_ns);
+        }
+        trace_cursor_destroy(fresh);
+    }
+    trace_cursor_destroy(onward);
+    trace_close(trace);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(test_self_times_do_not_depend_on_where_reading_starts),
         SCRATCH_TEST(test_an_ample_budget_gives_the_exact_picture),
         SCRATCH_TEST(test_summaries_move_nothing_far_unless_the_answer_says_so),
         SCRATCH_TEST(test_a_rare_long_zone_shows_with_no_piece_read),
