@@ -189,8 +189,8 @@ static void scan(struct walker *walker, uint64_t limit)
         }
         uint64_t end = offset + block_size(header);
         count_good(walk, offset, end);
-        if (!progress_advance(walker->progress, end - walker->reported))
-            return;
+        /* It is never stopped: recovery would take what was not reached for a torn end. */
+        progress_advance(walker->progress, end - walker->reported);
         offset = walker->reported = end;
         if (header->kind == BLOCK_INDEX) {
             visit_index(walker, NOT_FOUND);

@@ -1,5 +1,6 @@
-/* Lets a caller follow, and stop, the long reads that its thread makes: a scan of zones, a merge of
- * events, or the search of a file that has no index. What a stopped read gives is incomplete. */
+/* Lets a caller follow, and stop, the long reads that its thread makes: a scan of zones or a merge
+ * of events. What a stopped read gives is incomplete. The search of a file that has no index can be
+ * followed, but not stopped. */
 #ifndef TANDEM_TRACE_PROGRESS_H
 #define TANDEM_TRACE_PROGRESS_H
 

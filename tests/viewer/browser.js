@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { after, test } from 'node:test';
+import { after, describe, test } from 'node:test';
 import { Viewer, launchBrowser } from './driver.js';
 
 const MARKUP = '<img src=x onerror=alert(1)>\ufffd&amp;';
@@ -17,13 +17,15 @@ after(async () => {
   rmSync(folder, { recursive: true });
 });
 
-/** Records `command`, once, and runs `body` on its page. */
+const cases = [];
+
+/** Records `command`, once and before any page is open, and has `body` run on its page. */
 function pageTest(name, command, { env, ...options }, body) {
-  test(name, async () => {
-    const path = `${folder}/${command.join('-')}.tandem`;
-    if (!existsSync(path)) {
-      execFileSync('tandem', ['record', '-o', path, '--', ...command], { env: { ...process.env, ...env }, stdio: 'pipe' });
-    }
+  const path = `${folder}/${command.join('-')}.tandem`;
+  if (!existsSync(path)) {
+    execFileSync('tandem', ['record', '-o', path, '--', ...command], { env: { ...process.env, ...env }, stdio: 'pipe' });
+  }
+  cases.push([name, async () => {
     const viewer = await Viewer.open(browser, ['view', path], options);
     try {
       await viewer.settle();
@@ -31,7 +33,7 @@ function pageTest(name, command, { env, ...options }, body) {
     } finally {
       await viewer.close();
     }
-  });
+  }]);
 }
 
 pageTest('the demo shows both timelines, and hover describes them', ['tandem-demo'], {}, async (viewer, page) => {
@@ -330,7 +332,19 @@ pageTest('a long question shows progress, and can be cancelled', ['viewer-scenes
   assert.equal(await page.locator('img, b').count(), 1);
 });
 
-test('a running program is shown live', async () => {
+pageTest('the page shows progress until the trace is open', ['viewer-scenes', 'odd'], {}, async (viewer, page) => {
+  const opening = { ...await viewer.ask('state'), edition: 0, replayed: false, settled: false, progress: 0.4 };
+  await page.route('**/api/state?*', (route) => route.fulfill({ json: opening }));
+  await page.reload();
+  await page.getByText('Indexing the trace').waitFor();
+  assert.equal(await page.locator('#loading progress').getAttribute('value'), '0.4');
+  await page.screenshot({ path: 'screenshots/indexing.png' });
+  await page.unroute('**/api/state?*');
+  assert.deepEqual((await viewer.trackNames()).slice(0, 2), [MARKUP, 'queue']);
+  assert.ok(await page.locator('#loading').isHidden());
+});
+
+cases.push(['a running program is shown live', async () => {
   const viewer = await Viewer.open(browser, ['record', '--view', '-o', `${folder}/live.tandem`, 'viewer-scenes', 'live']);
   const { page } = viewer;
   const changeOf = async (id) => page.waitForFunction(([name, was]) => document.getElementById(name).textContent !== was,
@@ -351,4 +365,7 @@ test('a running program is shown live', async () => {
   } finally {
     await viewer.close();
   }
-});
+}]);
+
+// Much of a test is waiting, so two share the browser at once.
+describe('the page', { concurrency: 2 }, () => cases.forEach(([name, body]) => test(name, body)));

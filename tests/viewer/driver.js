@@ -44,7 +44,8 @@ export class Viewer {
     this.server.stdin.end();
     this.server.kill('SIGINT');
     assert.deepEqual(await this.exit, [0, null]);
-    assert.deepEqual(this.faults.filter((fault) => !/willReadFrequently/.test(fault)), []);
+    // A page that falls behind a live trace is told so, and catches up.
+    assert.deepEqual(this.faults.filter((fault) => !/willReadFrequently|409 \(Conflict/.test(fault)), []);
     assert.deepEqual(this.requests.filter((url) => !url.startsWith(this.url)), []);
   }
 

@@ -9,6 +9,7 @@
 #define PATIENCE_NS (300 * NS_PER_MS) /* before the page is served with a progress bar */
 #define POLL_NS (300 * NS_PER_MS)
 #define RECHECK_NS (2 * NS_PER_S) /* a process that is killed changes no file */
+#define LAG_NS (5 * NS_PER_S)     /* how long a slow page may keep its edition from being retired */
 
 enum {
     REST_FACTOR = 4, /* following a live trace takes a fifth of a core at most */
@@ -26,6 +27,7 @@ struct source {
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
     struct edition *editions[2]; /* the latest, and the one that a page may still be showing */
+    uint64_t behind_ns; /* when the older was last asked for, or 0 once the latest has been */
     bool live, settled;
     char *failure;
 };
@@ -161,6 +163,9 @@ static void *follow(void *argument)
         pthread_cond_broadcast(&source->changed);
         if (!source->settled && !source->progress.stopped)
             wait_for_change(source, MAX(POLL_NS, REST_FACTOR * took_ns));
+        while (!source->settled && !source->progress.stopped && source->behind_ns &&
+               clock_read_ns(CLOCK_MONOTONIC) - source->behind_ns < LAG_NS)
+            wait_for_change(source, POLL_NS);
         going = !source->settled && !source->progress.stopped;
         pthread_mutex_unlock(&source->lock);
     }
@@ -215,6 +220,8 @@ struct edition *source_take(struct source *source, uint32_t number)
     if (number && edition && edition->number != number)
         edition = source->editions[1] && source->editions[1]->number == number ? source->editions[1]
                                                                                : NULL;
+    if (edition && number)
+        source->behind_ns = edition == source->editions[0] ? 0 : clock_read_ns(CLOCK_MONOTONIC);
     if (edition)
         edition->users++;
     pthread_mutex_unlock(&source->lock);
