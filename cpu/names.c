@@ -6,6 +6,9 @@
 #include "cpu/session.h"
 #include "trace/format/checksum.h"
 
+#define SCATTER UINT64_C(0x9e3779b97f4a7c15)
+#define RECENT_BITS 10
+
 /* Open-addressed, and at most half full. Neither sites nor outgrown tables are ever freed, since
  * a reader may still be in them. */
 struct table {
@@ -23,7 +26,7 @@ static inline uint64_t hash_of(const struct recorder_place *place)
         hash += checksum_of(place->name);
     if (place->function.size)
         hash += 3 * checksum_of(place->function);
-    hash *= UINT64_C(0x9e3779b97f4a7c15);
+    hash *= SCATTER;
     return hash ^ hash >> 32;
 }
 
@@ -117,14 +120,6 @@ static __attribute__((noinline)) struct recorder_kept *add(uint64_t hash,
     return kept;
 }
 
-static inline __attribute__((always_inline)) struct recorder_kept *
-keep(const struct recorder_place *place)
-{
-    uint64_t hash = hash_of(place);
-    struct recorder_kept *kept = find(hash, place);
-    return TANDEM_LIKELY(kept) ? kept : add(hash, place);
-}
-
 struct recorder_kept *tandem_recorder_find(const struct recorder_place *place)
 {
     return find(hash_of(place), place);
@@ -132,12 +127,23 @@ struct recorder_kept *tandem_recorder_find(const struct recorder_place *place)
 
 struct recorder_kept *tandem_recorder_keep(const struct recorder_place *place)
 {
-    return keep(place);
+    uint64_t hash = hash_of(place);
+    struct recorder_kept *kept = find(hash, place);
+    return TANDEM_LIKELY(kept) ? kept : add(hash, place);
 }
 
+/* A name is usually a literal, so what its address last held is tried before it is hashed. */
 uint32_t tandem_recorder_name(const char *name)
 {
-    struct recorder_kept *kept =
-        name ? keep(&(struct recorder_place){.name = recorder_text(name, TANDEM_STRLEN)}) : NULL;
+    static struct recorder_kept *_Atomic recent[1 << RECENT_BITS];
+    if (!name)
+        return 0;
+    struct recorder_kept *_Atomic *slot = &recent[(uintptr_t)name * SCATTER >> (64 - RECENT_BITS)];
+    struct recorder_kept *kept = atomic_load_explicit(slot, memory_order_acquire);
+    if (TANDEM_UNLIKELY(!kept || strcmp(kept->texts, name) != 0)) {
+        kept = tandem_recorder_keep(
+            &(struct recorder_place){.name = recorder_text(name, TANDEM_STRLEN)});
+        atomic_store_explicit(slot, kept, memory_order_release);
+    }
     return kept ? tandem_recorder_site(&kept->site) : 0;
 }

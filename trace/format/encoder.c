@@ -377,7 +377,8 @@ static size_t take_records(struct encoder *encoder, size_t count)
     for (;;) {
         size_t room = CHUNK_EDGES_MAX - encoder->begins - encoder->ends;
         const uint64_t *stop = word + MIN((size_t)(end - word), room);
-        word += take_edges(encoder, word, stop) - word;
+        if (word != stop && (*word & TANDEM_V1_KIND_MASK) <= TANDEM_V1_END)
+            word += take_edges(encoder, word, stop) - word;
         if (word == stop)
             break;
 
