@@ -29,12 +29,12 @@ enum state {
     RESETTING
 };
 
-#define FUNCTIONS(X)                                                                  \
-    X(BeginCommandBuffer)                                                             \
-    X(CmdResetQueryPool)                                                              \
-    X(CmdWriteTimestamp)                                                              \
-    X(CreateQueryPool) X(DestroyQueryPool) X(EndCommandBuffer) X(GetQueryPoolResults) \
-        X(QueueSubmit) X(QueueWaitIdle)
+#define FUNCTIONS(X)      \
+    X(BeginCommandBuffer) \
+    X(CmdResetQueryPool)  \
+    X(CmdWriteTimestamp)  \
+    X(CreateQueryPool)    \
+    X(DestroyQueryPool) X(EndCommandBuffer) X(GetQueryPoolResults) X(QueueSubmit) X(QueueWaitIdle)
 #define FIELD(name) PFN_vk##name name;
 
 struct tandem_tracy_vk {

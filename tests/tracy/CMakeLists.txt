@@ -67,3 +67,9 @@ foreach(part c-foreign fortran opencl cuda)
     endif()
     set_tests_properties(tracy-${part} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()
+
+tandem_test(tracy-package SOURCES package_test.c LABELS package)
+target_compile_definitions(test-tracy-package PRIVATE
+    SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}"
+    LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}"
+    FORTRAN="$<$<TARGET_EXISTS:tandem-fortran>:${CMAKE_Fortran_COMPILER}>")
