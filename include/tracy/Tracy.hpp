@@ -12,9 +12,9 @@
 
 // ---- Zones. N adds a name, C a colour and S a call stack's depth --------------------------------
 
-#define ZoneNamedNCS(zone, name, color, depth, active)  \
-    TANDEM_TRACY(TANDEM_TRACY_DEFINE_SITE(name, color); \
-                 tracy::ScopedZone zone(TANDEM_TRACY_SITE, depth, active))
+#define ZoneNamedNCS(zone, name, color, depth, active)        \
+    TANDEM_TRACY(TANDEM_TRACY_DEFINE_SITE(zone, name, color); \
+                 tracy::ScopedZone zone(TANDEM_TRACY_SITE(zone), depth, active))
 #define ZoneNamedNS(zone, name, depth, active) ZoneNamedNCS(zone, name, 0, depth, active)
 #define ZoneNamedCS(zone, color, depth, active) ZoneNamedNCS(zone, nullptr, color, depth, active)
 #define ZoneNamedS(zone, depth, active) ZoneNamedCS(zone, 0, depth, active)

@@ -31,16 +31,16 @@ typedef const void *TracyCSharedLockCtx;
 #define ___tracy_set_thread_name(name) ((void)(name))
 #endif
 
-#define TANDEM_TRACY_C_SITE(name, color)                                                     \
-    static tandem_site TANDEM_TRACY_SITE = {name,  __func__, TracyFile, (uint32_t)TracyLine, \
-                                            color, 0}
+#define TANDEM_TRACY_C_SITE(zone, name, color)                                                     \
+    static tandem_site TANDEM_TRACY_SITE(zone) = {name,  __func__, TracyFile, (uint32_t)TracyLine, \
+                                                  color, 0}
 
 /* ---- Zones. N adds a name, C a colour and S a call stack's depth ---------------------------- */
 
-#define TracyCZoneNCS(zone, name, color, depth, active) \
-    TANDEM_TRACY(TANDEM_TRACY_C_SITE(name, color);      \
-                 TracyCZoneCtx zone =                   \
-                     tandem_tracy_context(tandem_tracy_begin(&TANDEM_TRACY_SITE, depth, active));)
+#define TracyCZoneNCS(zone, name, color, depth, active)     \
+    TANDEM_TRACY(TANDEM_TRACY_C_SITE(zone, name, color);    \
+                 TracyCZoneCtx zone = tandem_tracy_context( \
+                     tandem_tracy_begin(&TANDEM_TRACY_SITE(zone), depth, active));)
 #define TracyCZoneNS(zone, name, depth, active) TracyCZoneNCS(zone, name, 0, depth, active)
 #define TracyCZoneCS(zone, color, depth, active) TracyCZoneNCS(zone, NULL, color, depth, active)
 #define TracyCZoneS(zone, depth, active) TracyCZoneCS(zone, 0, depth, active)
@@ -116,27 +116,28 @@ typedef const void *TracyCSharedLockCtx;
 
 /* ---- Locks ---------------------------------------------------------------------------------- */
 
-#define TANDEM_TRACY_C_LOCATION                                             \
-    static const struct ___tracy_source_location_data TANDEM_TRACY_SITE = { \
+#define TANDEM_TRACY_C_LOCATION                                                    \
+    static const struct ___tracy_source_location_data TANDEM_TRACY_SITE(_lock) = { \
         NULL, __func__, TracyFile, (uint32_t)TracyLine, 0}
 
 #define TracyCLockAnnounce(lock)          \
     TANDEM_TRACY(TANDEM_TRACY_C_LOCATION; \
-                 (lock) = ___tracy_announce_lockable_ctx(&TANDEM_TRACY_SITE);)
+                 (lock) = ___tracy_announce_lockable_ctx(&TANDEM_TRACY_SITE(_lock));)
 #define TracyCLockTerminate(lock) TANDEM_TRACY(___tracy_terminate_lockable_ctx(lock);)
 #define TracyCLockBeforeLock(lock) TANDEM_TRACY(___tracy_before_lock_lockable_ctx(lock);)
 #define TracyCLockAfterLock(lock) TANDEM_TRACY(___tracy_after_lock_lockable_ctx(lock);)
 #define TracyCLockAfterUnlock(lock) TANDEM_TRACY(___tracy_after_unlock_lockable_ctx(lock);)
 #define TracyCLockAfterTryLock(lock, acquired) \
     TANDEM_TRACY(___tracy_after_try_lock_lockable_ctx(lock, acquired);)
-#define TracyCLockMark(lock) \
-    TANDEM_TRACY(TANDEM_TRACY_C_LOCATION; ___tracy_mark_lockable_ctx(lock, &TANDEM_TRACY_SITE);)
+#define TracyCLockMark(lock)              \
+    TANDEM_TRACY(TANDEM_TRACY_C_LOCATION; \
+                 ___tracy_mark_lockable_ctx(lock, &TANDEM_TRACY_SITE(_lock));)
 #define TracyCLockCustomName(lock, name, size) \
     TANDEM_TRACY(___tracy_custom_name_lockable_ctx(lock, name, size);)
 
 #define TracyCSharedLockAnnounce(lock)    \
     TANDEM_TRACY(TANDEM_TRACY_C_LOCATION; \
-                 (lock) = ___tracy_announce_shared_lockable_ctx(&TANDEM_TRACY_SITE);)
+                 (lock) = ___tracy_announce_shared_lockable_ctx(&TANDEM_TRACY_SITE(_lock));)
 #define TracyCSharedLockTerminate(lock) TANDEM_TRACY(___tracy_terminate_shared_lockable_ctx(lock);)
 #define TracyCSharedLockBeforeLock(lock) \
     TANDEM_TRACY(___tracy_before_lock_shared_lockable_ctx(lock);)
@@ -155,7 +156,7 @@ typedef const void *TracyCSharedLockCtx;
     TANDEM_TRACY(___tracy_after_try_lock_shared_shared_lockable_ctx(lock, acquired);)
 #define TracyCSharedLockMark(lock)        \
     TANDEM_TRACY(TANDEM_TRACY_C_LOCATION; \
-                 ___tracy_mark_shared_lockable_ctx(lock, &TANDEM_TRACY_SITE);)
+                 ___tracy_mark_shared_lockable_ctx(lock, &TANDEM_TRACY_SITE(_lock));)
 #define TracyCSharedLockCustomName(lock, name, size) \
     TANDEM_TRACY(___tracy_custom_name_shared_lockable_ctx(lock, name, size);)
 

@@ -155,8 +155,8 @@ using TracyCLCtx = void *;
 #define TracyCLCollect(context) TANDEM_TRACY((context)->Collect())
 
 #define TracyCLNamedZoneCS(context, zone, name, color, depth, active) \
-    TANDEM_TRACY(TANDEM_TRACY_DEFINE_SITE(name, color);               \
-                 tracy::OpenCLCtxScope zone(context, TANDEM_TRACY_SITE, depth, active);)
+    TANDEM_TRACY(TANDEM_TRACY_DEFINE_SITE(zone, name, color);         \
+                 tracy::OpenCLCtxScope zone(context, TANDEM_TRACY_SITE(zone), depth, active);)
 #define TracyCLNamedZoneS(context, zone, name, depth, active) \
     TracyCLNamedZoneCS(context, zone, name, 0, depth, active)
 #define TracyCLNamedZoneC(context, zone, name, color, active) \

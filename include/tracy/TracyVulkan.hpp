@@ -176,9 +176,9 @@ using TracyVkCtx = void *;
 #define TracyVkCollect(context, commands) TANDEM_TRACY((context)->Collect(commands);)
 #define TracyVkCollectHost(context) TracyVkCollect(context, nullptr)
 
-#define TracyVkNamedZoneCS(context, zone, commands, name, color, depth, active) \
-    TANDEM_TRACY(TANDEM_TRACY_DEFINE_SITE(name, color);                         \
-                 tracy::VkCtxScope zone(context, TANDEM_TRACY_SITE, commands, depth, active);)
+#define TracyVkNamedZoneCS(context, zone, commands, name, color, depth, active)       \
+    TANDEM_TRACY(TANDEM_TRACY_DEFINE_SITE(zone, name, color); tracy::VkCtxScope zone( \
+                     context, TANDEM_TRACY_SITE(zone), commands, depth, active);)
 #define TracyVkNamedZoneS(context, zone, commands, name, depth, active) \
     TracyVkNamedZoneCS(context, zone, commands, name, 0, depth, active)
 #define TracyVkNamedZoneC(context, zone, commands, name, color, active) \

@@ -38,9 +38,14 @@ static void open_device(vulkan &vk, const std::string &kind)
     vulkan_open_device(&vk, &device);
 }
 
+// Engines wrap a CPU and a GPU zone in one macro, which puts both on one line.
+#define BOTH_ZONES(name)            \
+    ZoneScopedN("recording " name); \
+    TracyVkZoneS(gpu, commands, name, 2)
+
 static void record(const vulkan &vk, TracyVkCtx gpu, VkCommandBuffer commands, int zones)
 {
-    TracyVkZoneS(gpu, commands, "frame", 2);
+    BOTH_ZONES("frame");
     TracyVkNamedZone(gpu, inactive, commands, "inactive", false);
     for (int i = 0; i < zones; i++) {
         TracyVkZoneC(gpu, commands, "empty", tracy::Color::Blue);

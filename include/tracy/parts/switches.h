@@ -38,7 +38,7 @@
 #define TracyConcatIndirect(a, b) a##b
 #endif
 
-/* The site that the macro on this line defines. */
-#define TANDEM_TRACY_SITE TracyConcat(tandem_tracy_site_, __LINE__)
+/* The name of a zone's site. One line may have several zones, such as a CPU and a GPU one. */
+#define TANDEM_TRACY_SITE(zone) TracyConcat(TracyConcat(tandem_tracy_site_, __LINE__), zone)
 
 #endif

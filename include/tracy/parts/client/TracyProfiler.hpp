@@ -9,16 +9,16 @@
 #define TANDEM_TRACY_INLINE inline __attribute__((always_inline))
 
 // Defines this line's site. The location is there to reject what is not a constant.
-#define TANDEM_TRACY_DEFINE_SITE(text, rgb)                                         \
-    static constexpr tracy::SourceLocationData TANDEM_TRACY_LOCATION{               \
-        text, TracyFunction, TracyFile, static_cast<uint32_t>(TracyLine), rgb};     \
-    static tandem_site TANDEM_TRACY_SITE = {TANDEM_TRACY_LOCATION.name,             \
-                                            TANDEM_TRACY_LOCATION.function,         \
-                                            TANDEM_TRACY_LOCATION.file,             \
-                                            TANDEM_TRACY_LOCATION.line,             \
-                                            TANDEM_TRACY_LOCATION.color & 0xffffff, \
-                                            0}
-#define TANDEM_TRACY_LOCATION TracyConcat(tandem_tracy_location_, __LINE__)
+#define TANDEM_TRACY_DEFINE_SITE(zone, text, rgb)                                               \
+    static constexpr tracy::SourceLocationData TANDEM_TRACY_LOCATION(zone){                     \
+        text, TracyFunction, TracyFile, static_cast<uint32_t>(TracyLine), rgb};                 \
+    static tandem_site TANDEM_TRACY_SITE(zone) = {TANDEM_TRACY_LOCATION(zone).name,             \
+                                                  TANDEM_TRACY_LOCATION(zone).function,         \
+                                                  TANDEM_TRACY_LOCATION(zone).file,             \
+                                                  TANDEM_TRACY_LOCATION(zone).line,             \
+                                                  TANDEM_TRACY_LOCATION(zone).color & 0xffffff, \
+                                                  0}
+#define TANDEM_TRACY_LOCATION(zone) TracyConcat(TANDEM_TRACY_SITE(zone), _location)
 
 // The arguments that describe a zone whose name is made at run time.
 #define TANDEM_TRACY_HERE(name)                                                          \
