@@ -32,6 +32,7 @@ add_library(tandem-analysis STATIC
     analysis/work_order.c)
 target_link_libraries(tandem-analysis PUBLIC tandem-text PRIVATE tandem-gpu-table PkgConfig::LIBDW stdc++ m)
 
+add_subdirectory(tracy)
 add_subdirectory(viewer)
 
 add_executable(tandem-command
@@ -52,10 +53,11 @@ add_executable(tandem-command
     cli/stats.c
     cli/suitability.c
     cli/table.c
+    cli/tracy.c
     cli/view.c
     export/csv.c)
 set_target_properties(tandem-command PROPERTIES OUTPUT_NAME tandem EXPORT_NAME command)
-target_link_libraries(tandem-command PRIVATE tandem-analysis tandem-text tandem-viewer)
+target_link_libraries(tandem-command PRIVATE tandem-analysis tandem-text tandem-tracy-server tandem-viewer)
 if(TARGET tandem-vulkan-layer)
     target_sources(tandem-command PRIVATE cli/attach_vulkan.c)
     target_compile_definitions(tandem-command PRIVATE ATTACH_VULKAN)

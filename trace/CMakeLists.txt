@@ -24,9 +24,11 @@ if(TANDEM_TOOL)
         blocks.c
         chunk.c
         close.c
+        edges.c
         envelope.c
         events.c
         fibers.c
+        follow.c
         gpu_fit.c
         host_clock.c
         layouts.c

@@ -20,6 +20,7 @@ int record_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int stats_main(int argc, char **argv);
 int suitability_main(int argc, char **argv);
+int tracy_main(int argc, char **argv);
 int view_main(int argc, char **argv);
 
 /* One line on stderr, after "tandem: ", with control characters escaped. */

@@ -15,6 +15,7 @@ static const struct command {
     {"info", "describe a trace: processes, threads, GPUs, and anything lost", info_main},
     {"export", "write a trace's zones in another format", export_main},
     {"suitability", "predict parallel speed-up from Advisor annotations", suitability_main},
+    {"tracy", "serve a trace to Tracy's viewer", tracy_main},
 };
 
 static void print_help(FILE *out)

@@ -16,6 +16,7 @@
 #include "tool/cli/report.h"
 #include "tool/cli/sampler.h"
 #include "tool/cli/view.h"
+#include "tool/tracy/server.h"
 #include "trace/format/clock.h"
 #include "trace/format/host.h"
 #include "trace/format/spool.h"
@@ -29,6 +30,7 @@ static const char help[] =
     "  --force              replace FILE; without this, a free name is chosen if FILE exists\n"
     "  --on-full wait|drop  when the disk cannot keep up: make the program wait (the default),\n"
     "                       or drop zones and count them\n"
+    "  --tracy[=PORT]       serve the run live to Tracy's viewer, on loopback port 8086\n"
     "  --view [--port N]    show the timeline live, with its URL on stderr, until "
     "Ctrl-C\n" CAPTURE_HELP "\n"
     "Example: tandem record -o run.tandem -- ./app --size 100\n";
@@ -165,7 +167,8 @@ static int64_t sample(void *sampler)
     return sampler_sample(sampler);
 }
 
-static int record(char **command, struct output *output, struct showing *showing)
+static int record(char **command, struct output *output, struct showing *showing,
+                  struct tracy_server *tracy)
 {
     char *relative = text_format("%s" PARTS_SUFFIX, output->path), parts[PATH_MAX];
     bool resolved = realpath(relative, parts);
@@ -188,6 +191,7 @@ static int record(char **command, struct output *output, struct showing *showing
     if (output->replaces && truncate(output->path, 0))
         cli_say("cannot empty %s: %s", output->path, strerror(errno));
     const char *path = output->path;
+    tracy_follow(tracy, path);
     bool shown = showing && showing_start(showing, &path, 1, stderr);
     struct sampler *sampler = sampler_create(getenv("TANDEM_PARTS"), child, start_ns);
     int status = child_wait(child, sample, sampler), failure = sampler_finish(sampler);
@@ -199,8 +203,10 @@ static int record(char **command, struct output *output, struct showing *showing
     attach_review_all();
     if (shown)
         source_hold(showing->source);
+    tracy_hold(tracy);
     bool finished = finish_output(output);
     summarise(output->path);
+    tracy_complete(tracy);
     if (shown) {
         source_resume(showing->source);
         showing_finish(showing, !WIFSIGNALED(status) ||
@@ -217,11 +223,13 @@ int record_main(int argc, char **argv)
                                             {"on-full", required_argument, NULL, 'n'},
                                             {"view", no_argument, NULL, 'v'},
                                             {"port", required_argument, NULL, 'p'},
+                                            {"tracy", optional_argument, NULL, 't'},
                                             CAPTURE_OPTIONS,
                                             CLI_OPTIONS_END};
     static const char *const policies[] = {"wait", "drop", NULL};
     const char *pattern = NULL;
     bool force = false, view = false;
+    int tracy_port = TRACY_NO_PORT;
     struct showing showing = {0};
     struct capture_options capture = {0};
     for (int option; (option = cli_next_option(argc, argv, "+o:", options, help)) != -1;) {
@@ -231,6 +239,8 @@ int record_main(int argc, char **argv)
             force = true;
         else if (option == 'v')
             view = true;
+        else if (option == 't')
+            tracy_port = optarg ? showing_port(optarg) : TRACY_USUAL_PORT;
         else if (option == 'p')
             showing.port = showing_port(optarg);
         else if (!capture_option(&capture, option, optarg))
@@ -243,6 +253,11 @@ int record_main(int argc, char **argv)
     if (pattern && !*pattern)
         cli_usage_error("-o needs a file name");
 
+    struct tracy_server *tracy = NULL;
+    if (tracy_port != TRACY_NO_PORT)
+        tracy = tracy_listen(tracy_port, cli_say);
+    if (tracy_port != TRACY_NO_PORT && !tracy)
+        return STATUS_FAILED;
     spool_sweep(trace_recover);
     capture_options_apply(&capture);
     const char *slash = strrchr(argv[optind], '/');
@@ -251,5 +266,8 @@ int record_main(int argc, char **argv)
     struct output output;
     bool claimed = claim_output(&output, wanted, force);
     free(wanted);
-    return claimed ? record(argv + optind, &output, view ? &showing : NULL) : STATUS_FAILED;
+    int status =
+        claimed ? record(argv + optind, &output, view ? &showing : NULL, tracy) : STATUS_FAILED;
+    tracy_close(tracy);
+    return status;
 }
