@@ -1,5 +1,6 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.13)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET GLOBAL libdw)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 
 add_library(tandem-text STATIC text.c)
@@ -55,9 +56,16 @@ add_executable(tandem-command
     cli/table.c
     cli/tracy.c
     cli/view.c
-    export/csv.c)
+    export/chrome.c
+    export/csv.c
+    export/exporter.c
+    export/perfetto.c
+    export/series.c
+    export/sqlite.c
+    export/timeline.c)
 set_target_properties(tandem-command PROPERTIES OUTPUT_NAME tandem EXPORT_NAME command)
-target_link_libraries(tandem-command PRIVATE tandem-analysis tandem-text tandem-tracy-server tandem-viewer)
+target_link_libraries(tandem-command PRIVATE tandem-analysis tandem-text tandem-tracy-server tandem-viewer
+                      PkgConfig::SQLITE)
 if(TARGET tandem-vulkan-layer)
     target_sources(tandem-command PRIVATE cli/attach_vulkan.c)
     target_compile_definitions(tandem-command PRIVATE ATTACH_VULKAN)

@@ -45,8 +45,8 @@ static void free_process(struct trace_process *process)
     dictionary_free(&contents->problem_keys);
     FREE_ALL(contents->gaps.items, contents->boot_id, contents->spool_path,
              contents->readings.items, contents->event_chunks.items, contents->span_pieces.items,
-             contents, process->host, process->command, process->name, process->sites.items,
-             process->modules.items, process->problems.items, process);
+             contents, process->host, process->label, process->command, process->name,
+             process->sites.items, process->modules.items, process->problems.items, process);
 }
 
 void trace_close(struct trace *trace)

@@ -282,6 +282,8 @@ static void time_process(struct trace_process *process)
         process->command = text_format("%s", trace_site(process, 0)->name);
         process->name = text_format("%s", process->command);
     }
+    process->label = process->rank >= 0 ? text_format("rank %d on %s", process->rank, process->host)
+                                        : text_format("pid %u on %s", process->pid, process->host);
     process->start_ns = trace_time_ns(process, start_ticks);
     if (contents->readings.count)
         process->wall_start_ns = (int64_t)((uint64_t)contents->readings.items->ns +

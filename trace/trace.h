@@ -64,6 +64,7 @@ struct trace_process {
     uint32_t pid, parent_pid;
     int32_t rank; /* under torchrun, MPI or Slurm, or -1 */
     char *host;
+    char *label;   /* "rank 3 on node7", or "pid 512 on node7" if it has no rank */
     char *command; /* the arguments, joined by spaces */
     char *name;    /* the program's file name */
     bool forked;   /* from a process that was recording, with no exec since */

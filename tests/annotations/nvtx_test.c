@@ -202,7 +202,7 @@ static void gpu_work_belongs_to_its_range(void **state)
            " tandem record -o t.tandem nvtx-gpu-program");
     assert_string_equal(
         run_ok(
-            "tandem export t.tandem --format csv | grep ^gpu | sort -t, -k8n | cut -d, -f3,4,17-")
+            "tandem export t.tandem --format csv | grep ^gpu | sort -t, -k8n | cut -d, -f3,4,17")
             .out,
         "uploads,tick,\n"
         "uploads,tick,\"outer, with a comma\"\nuploads,tick,inner\n"

@@ -68,8 +68,8 @@ static void keeps_what_describes_a_zone(void **state)
     struct loaded *loaded = load("t.tandem");
     assert_string_equal(first_tree(loaded), "renamed(inner stack huge)");
     const char *csv = run_ok("tandem export t.tandem --format csv").out;
-    assert_contains(csv, ",\"one\ntwo\",,,,\n");
-    assert_contains(csv, ",,18446744073709551615,#12ab34,,\n");
+    assert_contains(csv, ",\"one\ntwo\",,,,,");
+    assert_contains(csv, ",,18446744073709551615,#12ab34,,,");
     assert_int_equal(trace_attribute(find_zone(loaded, "huge")->attributes, ATTRIBUTE_TEXT).size,
                      65535);
 

@@ -68,6 +68,14 @@ plot_list plots_replay(struct trace *trace, const struct trace_process *process,
 /* The value of an EVENT_PLOT. */
 double plot_value(const struct trace_event *event);
 
+/* ---- Messages ------------------------------------------------------------------------------- */
+
+static inline const char *message_severity(const struct trace_event *event)
+{
+    static const char *const words[] = {"trace", "debug", "info", "warning", "error", "fatal"};
+    return words[MIN(event->fields[MESSAGE_SEVERITY], COUNT_OF(words) - 1)];
+}
+
 /* ---- Memory --------------------------------------------------------------------------------- */
 
 /* Allocations that are still live at the end, and have the same call stack or none. */

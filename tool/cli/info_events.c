@@ -100,7 +100,6 @@ static void describe_plots(const struct description *in)
 
 static bool describe_message(void *context, const struct timed_event *timed)
 {
-    static const char *const severities[] = {"trace", "debug", "info", "warning", "error", "fatal"};
     struct description *in = context;
     if (in->messages++ >= LISTED_MAX)
         return true;
@@ -109,8 +108,7 @@ static bool describe_message(void *context, const struct timed_event *timed)
     set_number(item, "time_ns", (uint64_t)timed->ns);
     set_number(item, "since_start_ns", (uint64_t)(timed->ns - in->trace->start_ns));
     set_text(item, "thread", thread_name(timed->thread));
-    set_text(item, "severity",
-             severities[MIN(timed->event->fields[MESSAGE_SEVERITY], COUNT_OF(severities) - 1)]);
+    set_text(item, "severity", message_severity(timed->event));
     set_number(item, "color", timed->event->fields[MESSAGE_COLOR]);
     json_object_set_new(item, "text", text_json(text));
     set_callstack(in, item, trace_attribute(timed->attributes, ATTRIBUTE_CALLSTACK), timed->ns);

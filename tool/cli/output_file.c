@@ -36,10 +36,20 @@ static FILE *open_partial(const char *path)
     return fdopen(fd, "a");
 }
 
-FILE *output_file_open(const char *path)
+bool output_file_is_special(const char *path)
 {
     struct stat status;
-    bool special = !stat(path, &status) && !S_ISREG(status.st_mode);
+    return !stat(path, &status) && !S_ISREG(status.st_mode);
+}
+
+const char *output_file_partial_path(void)
+{
+    return partial_path;
+}
+
+FILE *output_file_open(const char *path)
+{
+    bool special = output_file_is_special(path);
     char start[MAGIC_SIZE + 1];
     if (!special && host_read_text(path, start, sizeof start) && !strcmp(start, BLOCK_MAGIC)) {
         cli_say("%s is a trace, and will not be overwritten", path);

@@ -1,22 +1,20 @@
-/* A row for each zone. Workers format stretches in parallel, and write them in turn. */
-#include <errno.h>
+/* A row for each zone. */
 #include <inttypes.h>
 
 #include "tool/analysis/paths.h"
-#include "tool/analysis/symbols.h"
-#include "tool/export/export.h"
+#include "tool/export/exporter.h"
 #include "tool/text.h"
 
 #define HEADER                                                                           \
     "kind,pid,track,name,start_ns,end_ns,depth,submit_ns,error_ns,track_id,source,text," \
-    "value,color,fields,callstack,launched_in\n"
+    "value,color,fields,callstack,launched_in,rank,host\n"
 
 enum {
     NUMBERS_ROOM = 7 * 22,
     LAUNCHER_NAMES_MAX = 1 << 16
 };
 
-/* A place in csv_worker.cells. Its size is 0 until the cells have been made. */
+/* A place in csv.cells. Its size is 0 until the cells have been made. */
 struct cells {
     uint32_t offset, size;
 };
@@ -25,46 +23,16 @@ struct site_cells {
     struct cells name, source;
 };
 
-struct csv_worker {
-    _Alignas(64) struct buffer out;
+struct csv {
+    struct exporter exporter;
     struct buffer cells, scratch;
     struct paths *paths; /* made at the first GPU zone */
     ARRAY(struct cells) launchers;
-    struct symbols *symbols;
-    stack_frames frames;
     const struct trace_process *process; /* whose sites `sites` is for */
     ARRAY(struct site_cells) sites;
     size_t site_cells_size;           /* the cells after this are the current batch's */
     ARRAY(struct site_cells) strings; /* a run-time name, and the cells after `source` */
 };
-
-struct csv {
-    struct csv_worker workers[TRACE_WORKERS_MAX];
-    struct trace *trace;
-    FILE *file;
-    int error;
-};
-
-/* printf would take several times as long as all the rest of a row. */
-static uint8_t *put_decimal(uint8_t *out, int64_t value)
-{
-    uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
-    uint8_t digits[48], *end = digits + 24, *at = end;
-    do {
-        uint32_t group = (uint32_t)(rest % 10000), high = group / 100, low = group % 100;
-        at -= 4;
-        at[0] = (uint8_t)('0' + high / 10);
-        at[1] = (uint8_t)('0' + high % 10);
-        at[2] = (uint8_t)('0' + low / 10);
-        at[3] = (uint8_t)('0' + low % 10);
-    } while (rest /= 10000);
-    while (at < end - 1 && *at == '0')
-        at++;
-    if (value < 0)
-        *--at = '-';
-    memcpy(out, at, 21);
-    return out + (end - at);
-}
 
 static uint8_t *put_number_cell(uint8_t *out, int64_t value, bool present)
 {
@@ -74,17 +42,17 @@ static uint8_t *put_number_cell(uint8_t *out, int64_t value, bool present)
     return out + 1;
 }
 
-static struct cells add_cell(struct csv_worker *worker, struct bytes text, char separator)
+static struct cells add_cell(struct csv *csv, struct bytes text, char separator)
 {
-    size_t offset = worker->cells.size;
-    text_append_csv(&worker->cells, text);
-    buffer_append(&worker->cells, &separator, 1);
-    return (struct cells){(uint32_t)offset, (uint32_t)(worker->cells.size - offset)};
+    size_t offset = csv->cells.size;
+    text_append_csv(&csv->cells, text);
+    buffer_append(&csv->cells, &separator, 1);
+    return (struct cells){(uint32_t)offset, (uint32_t)(csv->cells.size - offset)};
 }
 
-static struct cells add_formatted_cell(struct csv_worker *worker, char *text)
+static struct cells add_formatted_cell(struct csv *csv, char *text)
 {
-    struct cells cell = add_cell(worker, bytes_of_text(text), ',');
+    struct cells cell = add_cell(csv, bytes_of_text(text), ',');
     free(text);
     return cell;
 }
@@ -122,178 +90,140 @@ static void describe(struct buffer *scratch, struct bytes attributes, enum attri
     }
 }
 
-static void describe_callstack(struct csv_worker *worker, struct bytes attributes, int64_t ns)
-{
-    struct bytes addresses = trace_attribute(attributes, ATTRIBUTE_CALLSTACK);
-    worker->scratch.size = worker->frames.count = 0;
-    if (addresses.size)
-        symbols_resolve(worker->symbols, worker->process, addresses, ns, &worker->frames);
-    for (size_t i = 0; i < worker->frames.count; i++) {
-        char *text = stack_frame_text(&worker->frames.items[i]);
-        buffer_append(&worker->scratch, " <- ", i ? 4 : 0);
-        buffer_append(&worker->scratch, text, strlen(text));
-        free(text);
-    }
-}
-
-static int64_t stack_time_ns(const struct trace_batch *batch, size_t i)
-{
-    return batch->track->kind == TRACK_GPU ? batch->spans[i].submit_ns : batch->zones[i].end_ns;
-}
-
-static struct site_cells string_cells(struct csv_worker *worker, struct bytes attributes,
-                                      int64_t ns)
+static struct site_cells string_cells(struct csv *csv, struct bytes attributes, int64_t ns)
 {
     static const enum attribute_type columns[] = {ATTRIBUTE_TEXT, ATTRIBUTE_VALUE, ATTRIBUTE_COLOR,
                                                   ATTRIBUTE_NUMBER};
     struct site_cells cells = {0};
     struct bytes name = trace_attribute(attributes, ATTRIBUTE_NAME);
     if (name.data)
-        cells.name = add_cell(worker, name, ',');
-    cells.source.offset = (uint32_t)worker->cells.size;
+        cells.name = add_cell(csv, name, ',');
+    cells.source.offset = (uint32_t)csv->cells.size;
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        describe(&worker->scratch, attributes, columns[i]);
-        cells.source.size += add_cell(worker, buffer_bytes(&worker->scratch), ',').size;
+        describe(&csv->scratch, attributes, columns[i]);
+        cells.source.size += add_cell(csv, buffer_bytes(&csv->scratch), ',').size;
     }
-    describe_callstack(worker, attributes, ns);
-    cells.source.size += add_cell(worker, buffer_bytes(&worker->scratch), ',').size;
+    struct bytes stack = exporter_callstack(&csv->exporter, csv->process, attributes, ns);
+    cells.source.size += add_cell(csv, stack, ',').size;
     return cells;
 }
 
 /* Makes the cells of the batch's sites, which are kept, and of its strings, which are not. */
-static void prepare_cells(struct csv_worker *worker, const struct trace_batch *batch)
+static void prepare_cells(struct csv *csv, const struct trace_batch *batch)
 {
     const struct trace_process *process = batch->track->process;
-    if (worker->process != process) {
-        worker->process = process;
-        worker->site_cells_size = 0;
-        ARRAY_RESERVE(worker->sites, process->sites.count);
-        memset(worker->sites.items, 0, process->sites.count * sizeof(struct site_cells));
+    if (csv->process != process) {
+        csv->process = process;
+        csv->site_cells_size = 0;
+        ARRAY_RESERVE(csv->sites, process->sites.count);
+        memset(csv->sites.items, 0, process->sites.count * sizeof(struct site_cells));
     }
-    worker->cells.size = worker->site_cells_size;
+    csv->cells.size = csv->site_cells_size;
     for (size_t i = 0; i < batch->count; i++) {
-        struct site_cells *cells = &worker->sites.items[batch->zones[i].site];
+        struct site_cells *cells = &csv->sites.items[batch->zones[i].site];
         if (cells->name.size)
             continue;
         const struct trace_site *site = trace_site(process, batch->zones[i].site);
-        cells->name = add_cell(worker, bytes_of_text(site->name), ',');
-        cells->source =
-            site->line ? add_formatted_cell(worker, text_format("%s:%u", site->file, site->line))
-                       : add_cell(worker, bytes_of_text(site->file), ',');
+        cells->name = add_cell(csv, bytes_of_text(site->name), ',');
+        cells->source = add_formatted_cell(csv, source_text(site));
     }
-    worker->site_cells_size = worker->cells.size;
+    csv->site_cells_size = csv->cells.size;
 
-    ARRAY_RESERVE(worker->strings, batch->string_count);
-    memset(worker->strings.items, 0, batch->string_count * sizeof(struct site_cells));
+    ARRAY_RESERVE(csv->strings, batch->string_count);
+    memset(csv->strings.items, 0, batch->string_count * sizeof(struct site_cells));
     for (size_t i = 0; i < batch->count; i++) {
         uint32_t string = batch->zones[i].attributes;
-        if (!worker->strings.items[string].source.size)
-            worker->strings.items[string] =
-                string_cells(worker, batch->strings[string], stack_time_ns(batch, i));
+        if (!csv->strings.items[string].source.size)
+            csv->strings.items[string] =
+                string_cells(csv, batch->strings[string], callstack_time_ns(batch, i));
     }
 }
 
-static uint8_t *put_cells(uint8_t *out, const struct csv_worker *worker, struct cells cells)
+static uint8_t *put_cells(uint8_t *out, const struct csv *csv, struct cells cells)
 {
-    return put_bytes(out, bytes_of(worker->cells.data + cells.offset, cells.size));
+    return put_bytes(out, bytes_of(csv->cells.data + cells.offset, cells.size));
 }
 
 static void take_launcher(void *context, const struct probe *probe, struct stretch stretch,
                           uint32_t path)
 {
     (void)stretch;
-    struct csv_worker *worker = context;
-    uint32_t owner = worker->paths->all.items[path].owner;
+    struct csv *csv = context;
+    uint32_t owner = csv->paths->all.items[path].owner;
     if (owner > PATH_ELIDED)
-        worker->launchers.items[probe->tag] =
-            add_cell(worker, paths_last(worker->paths, owner)->name, '\n');
+        csv->launchers.items[probe->tag] = add_cell(csv, paths_last(csv->paths, owner)->name, ',');
 }
 
-/* Makes the last cell of each of a GPU batch's rows: the zone that its submit was in. */
-static void find_launchers(struct csv_worker *worker, struct trace *trace,
-                           const struct trace_batch *batch)
+/* Makes a cell for each of a GPU batch's rows: the zone that its submit was in. */
+static void find_launchers(struct csv *csv, struct trace *trace, const struct trace_batch *batch)
 {
     static const struct grouping plain;
-    if (worker->paths && worker->paths->labels.count > LAUNCHER_NAMES_MAX) {
-        paths_destroy(worker->paths);
-        worker->paths = NULL;
+    if (csv->paths && csv->paths->labels.count > LAUNCHER_NAMES_MAX) {
+        paths_destroy(csv->paths);
+        csv->paths = NULL;
     }
-    if (!worker->paths)
-        worker->paths = paths_create(trace, &plain);
-    ARRAY_RESERVE(worker->launchers, batch->count);
-    struct cells none = add_cell(worker, bytes_of("", 0), '\n');
-    struct probes *probes = probes_create(worker->paths, take_launcher, worker);
+    if (!csv->paths)
+        csv->paths = paths_create(trace, &plain);
+    ARRAY_RESERVE(csv->launchers, batch->count);
+    struct cells none = add_cell(csv, bytes_of("", 0), ',');
+    struct probes *probes = probes_create(csv->paths, take_launcher, csv);
     for (size_t i = 0; i < batch->count; i++) {
         const struct trace_span *span = &batch->spans[i];
-        worker->launchers.items[i] = none;
+        csv->launchers.items[i] = none;
         probes_add(probes, span->origin,
                    (struct probe){span->submit_ns, span->submit_ns + 1, .tag = (uint32_t)i});
     }
     probes_finish(probes);
 }
 
-static bool format_batch(void *context, unsigned number, const struct trace_batch *batch)
+static bool format_batch(void *context, unsigned worker, const struct trace_batch *batch)
 {
-    struct csv_worker *worker = &((struct csv *)context)->workers[number];
+    (void)worker;
+    struct csv *csv = context;
     const struct trace_track *track = batch->track;
     bool gpu = track->kind == TRACK_GPU;
-    prepare_cells(worker, batch);
-    struct cells prefix = add_cell(worker, bytes_of_text(gpu ? "gpu" : "cpu"), ',');
-    prefix.size += add_formatted_cell(worker, text_format("%u", track->process->pid)).size;
-    prefix.size += add_cell(worker, bytes_of_text(track->name), ',').size;
-    struct cells line_end = add_cell(worker, bytes_of("", 0), '\n');
+    prepare_cells(csv, batch);
+    struct cells prefix = add_cell(csv, bytes_of_text(gpu ? "gpu" : "cpu"), ',');
+    prefix.size += add_formatted_cell(csv, text_format("%u", track->process->pid)).size;
+    prefix.size += add_cell(csv, bytes_of_text(track->name), ',').size;
+    int32_t rank = track->process->rank;
+    struct cells empty = add_cell(csv, bytes_of("", 0), ',');
+    struct cells suffix =
+        add_formatted_cell(csv, rank < 0 ? text_copy(bytes_of("", 0)) : text_format("%d", rank));
+    suffix.size += add_cell(csv, bytes_of_text(track->process->host), '\n').size;
     if (gpu)
-        find_launchers(worker, ((struct csv *)context)->trace, batch);
+        find_launchers(csv, csv->exporter.job.trace, batch);
 
     for (size_t i = 0; i < batch->count; i++) {
         const struct trace_zone *zone = &batch->zones[i];
-        struct site_cells site = worker->sites.items[zone->site];
-        struct site_cells own = worker->strings.items[zone->attributes];
-        struct cells last = gpu ? worker->launchers.items[i] : line_end;
+        struct site_cells site = csv->sites.items[zone->site];
+        struct site_cells own = csv->strings.items[zone->attributes];
+        struct cells launcher = gpu ? csv->launchers.items[i] : empty;
         struct cells name = own.name.size ? own.name : site.name;
-        uint8_t *out =
-            buffer_reserve(&worker->out, (size_t)NUMBERS_ROOM + prefix.size + name.size +
-                                             site.source.size + own.source.size + last.size);
-        out = put_cells(put_cells(out, worker, prefix), worker, name);
+        uint8_t *out = exporter_room(
+            &csv->exporter, (size_t)NUMBERS_ROOM + prefix.size + name.size + site.source.size +
+                                own.source.size + launcher.size + suffix.size);
+        out = put_cells(put_cells(out, csv, prefix), csv, name);
         out = put_number_cell(out, zone->start_ns, true);
         out = put_number_cell(out, zone->end_ns, !batch->unfinished);
         out = put_number_cell(out, trace_zone_depth(batch, i), true);
         out = put_number_cell(out, gpu ? batch->spans[i].submit_ns : 0, gpu);
         out = put_number_cell(out, gpu ? batch->spans[i].error_ns : 0, gpu && !batch->unfinished);
         out = put_number_cell(out, track->index, true);
-        out = put_cells(put_cells(out, worker, site.source), worker, own.source);
-        buffer_commit(&worker->out, put_cells(out, worker, last));
+        out = put_cells(put_cells(out, csv, site.source), csv, own.source);
+        buffer_commit(&csv->exporter.out, put_cells(put_cells(out, csv, launcher), csv, suffix));
     }
-    return true;
+    return exporter_advance(&csv->exporter, batch->count);
 }
 
-static bool write_stretch(void *context, unsigned number)
+int export_csv(const struct export_job *job)
 {
-    struct csv *csv = context;
-    struct buffer *out = &csv->workers[number].out;
-    if (out->size && fwrite(out->data, out->size, 1, csv->file) != 1)
-        csv->error = errno;
-    out->size = 0;
-    return !csv->error;
-}
-
-int export_csv(struct trace *trace, struct trace_window window, FILE *out)
-{
-    struct csv csv = {.trace = trace, .file = out};
-    struct symbols *symbols = symbols_create(trace);
-    for (size_t i = 0; i < TRACE_WORKERS_MAX; i++)
-        csv.workers[i].symbols = symbols;
-    fputs(HEADER, out);
-    trace_scan(
-        trace, window,
-        &(struct trace_visitor){format_batch, write_stretch, &csv, MIN(trace_scan_workers(), 4)});
-    for (size_t i = 0; i < TRACE_WORKERS_MAX; i++) {
-        struct csv_worker *worker = &csv.workers[i];
-        if (worker->paths)
-            paths_destroy(worker->paths);
-        FREE_ALL(worker->out.data, worker->cells.data, worker->scratch.data, worker->sites.items,
-                 worker->strings.items, worker->frames.items, worker->launchers.items);
-    }
-    symbols_destroy(symbols);
-    return csv.error;
+    struct csv csv = {.exporter = exporter_begin(job)};
+    buffer_append(&csv.exporter.out, HEADER, strlen(HEADER));
+    trace_scan(job->trace, job->window, &(struct trace_visitor){format_batch, NULL, &csv, 1});
+    if (csv.paths)
+        paths_destroy(csv.paths);
+    FREE_ALL(csv.launchers.items, csv.cells.data, csv.scratch.data, csv.sites.items,
+             csv.strings.items);
+    return exporter_end(&csv.exporter);
 }
