@@ -251,6 +251,15 @@ static void running_or_blocked(void **state)
     assert_contains(info(), "\n events-disabled events-disabled ");
 }
 
+static void an_orphan_is_sampled_too(void **state)
+{
+    (void)state;
+    /* It does not exec, during which its environment would look empty for a moment. */
+    run_ok("tandem record -o t.tandem sh -c '( (printf orphan >/proc/self/comm; sleep 0.5; true) & "
+           ") | cat'");
+    assert_contains(info(), "\n orphan orphan ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {SCRATCH_TEST(frames),
@@ -263,6 +272,7 @@ int main(void)
                                        SCRATCH_TEST(capture_ranges),
                                        SCRATCH_TEST(delay_and_duration),
                                        SCRATCH_TEST(manual_start_and_stop),
-                                       SCRATCH_TEST(running_or_blocked)};
+                                       SCRATCH_TEST(running_or_blocked),
+                                       SCRATCH_TEST(an_orphan_is_sampled_too)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,8 +43,10 @@ struct sampler {
     uint64_t start_ns, previous_ns, written_ns, round;
     uint32_t newest_pid;
     ARRAY(uint32_t) pids;
-    struct table watched; /* the same pids */
-    struct table threads; /* by thread id */
+    struct table watched;  /* the same pids */
+    struct table threads;  /* by thread id */
+    struct table adopters; /* init and our ancestors, one of which gets the orphans */
+    char *mark;            /* in the environment of whatever we started */
 };
 
 static void watch(struct sampler *sampler, uint32_t pid)
@@ -53,6 +55,36 @@ static void watch(struct sampler *sampler, uint32_t pid)
         return;
     must(table_put(&sampler->watched, pid, sampler));
     *ARRAY_ADD(sampler->pids) = pid;
+}
+
+static uint32_t number_after(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+    return found ? (uint32_t)strtoul(found + strlen(label), NULL, 10) : 0;
+}
+
+/* 0 if `pid` has gone, or is only a thread. */
+static uint32_t parent_of(uint32_t pid)
+{
+    char path[32], text[1024];
+    snprintf(path, sizeof path, "/proc/%u/status", pid);
+    host_read_text(path, text, sizeof text);
+    return number_after(text, "\nTgid:") == pid ? number_after(text, "\nPPid:") : 0;
+}
+
+static bool has_mark(const struct sampler *sampler, uint32_t pid)
+{
+    char path[32], *entry = NULL;
+    snprintf(path, sizeof path, "/proc/%u/environ", pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    bool found = false;
+    for (size_t size = 0; !found && getdelim(&entry, &size, '\0', file) > 0;)
+        found = !strcmp(entry, sampler->mark);
+    free(entry);
+    fclose(file);
+    return found;
 }
 
 struct sampler *sampler_create(const char *parts, pid_t root, uint64_t start_ns)
@@ -67,6 +99,11 @@ struct sampler *sampler_create(const char *parts, pid_t root, uint64_t start_ns)
     sampler->start_ns = sampler->previous_ns = sampler->written_ns = start_ns - sampler->offset_ns;
     sampler->newest_pid = (uint32_t)root;
     watch(sampler, (uint32_t)root);
+    sampler->mark = text_format("TANDEM_PARTS=%s", parts);
+    must(table_put(&sampler->adopters, 1, sampler));
+    for (uint32_t pid = (uint32_t)getppid(); pid && !table_get(&sampler->adopters, pid);
+         pid = parent_of(pid))
+        must(table_put(&sampler->adopters, pid, sampler));
     return sampler;
 }
 
@@ -118,14 +155,9 @@ static void read_name_and_faults(struct thread *thread)
                 strtoull(at, NULL, 10);
 }
 
-static uint32_t number_after(const char *text, const char *label)
-{
-    const char *found = strstr(text, label);
-    return found ? (uint32_t)strtoul(found + strlen(label), NULL, 10) : 0;
-}
-
 /* Ids are handed out in a cycle, and /proc/loadavg ends with the last. So only those since the
- * previous round need a look, and a parent comes before its children. */
+ * previous round need a look, and a parent comes before its children. A daemon's parent has gone by
+ * then, so it is known by its environment. */
 static void watch_children(struct sampler *sampler)
 {
     char text[1024];
@@ -139,10 +171,9 @@ static void watch_children(struct sampler *sampler)
     for (uint32_t pid = sampler->newest_pid, tried = 0; pid != newest && tried < NEW_IDS_MAX;
          tried++) {
         pid = pid < limit ? pid + 1 : 0;
-        char path[32];
-        snprintf(path, sizeof path, "/proc/%u/status", pid);
-        if (host_read_text(path, text, sizeof text) && number_after(text, "\nTgid:") == pid &&
-            table_get(&sampler->watched, number_after(text, "\nPPid:")))
+        uint32_t parent = parent_of(pid);
+        if (table_get(&sampler->watched, parent) ||
+            (table_get(&sampler->adopters, parent) && has_mark(sampler, pid)))
             watch(sampler, pid);
     }
     sampler->newest_pid = newest;
@@ -267,6 +298,7 @@ int sampler_finish(struct sampler *sampler)
     block_free(&sampler->block);
     table_free(&sampler->watched);
     table_free(&sampler->threads);
-    FREE_ALL(sampler->pids.items, sampler);
+    table_free(&sampler->adopters);
+    FREE_ALL(sampler->mark, sampler->pids.items, sampler);
     return error;
 }
