@@ -56,8 +56,8 @@ static void spoil_bytes(struct buffer *copy, struct bytes *bytes, uint64_t *seed
     for (uint64_t i = 0, count = 1 + random_next(seed) % 3; i < count && copy->size; i++) {
         /* What steers the decoding is mostly near the start. */
         size_t reach = random_next(seed) % 2 ? copy->size : MIN(copy->size, 40);
-        size_t at = random_next(seed) % reach,
-               run = MIN(1 + random_next(seed) % 9, copy->size - at);
+        size_t at = random_next(seed) % reach, run = 1 + random_next(seed) % 9;
+        run = MIN(run, copy->size - at);
         if (random_next(seed) % 4)
             copy->data[at] = (uint8_t)(random_next(seed) >> random_next(seed) % 2 * 45);
         else
