@@ -49,7 +49,7 @@ if(TARGET cuda-plain)
     add_dependencies(bench-cuda cuda-plain cuda-zoned cuda-bare-client cupti-double-13)
 endif()
 
-tandem_bench_program(report-launches SOURCES report_launches.c LIBRARIES tandem)
+tandem_bench_program(report-launches SOURCES report_launches.c LIBRARIES tandem zones-library)
 tandem_bench_program(bench-report SOURCES report.c LIBRARIES bench-harness)
 if(TARGET cl-device)
     tandem_bench_program(report-steps SOURCES report_steps.c LIBRARIES tandem cl-device)

@@ -61,6 +61,7 @@ int main(int argc, char **argv)
     if (strcmp(part, "gate") != 0) {
         speed("20 M irregular CPU zones", "zones-tandem irregular 20000000 1");
         speed("2 M launches, each with a gap, a wait and a dependency", "report-launches 2000000");
+        speed("20 M zones, all while the GPU is idle", "report-launches 20000 1000");
     }
     if (strcmp(part, "speed") != 0)
         gate();

@@ -1,7 +1,8 @@
-/* Launches work on a pretended device as fast as it can: `report-launches COUNT`. It is the
- * report's hardest case: every launch leaves a gap, is waited for, and depends on the last. */
+/* Launches work on a pretended device as fast as it can: `report-launches COUNT ZONES`.
+ * Every launch leaves a gap with ZONES more zones in it, is waited for, and depends on the last. */
 #include <stdlib.h>
 
+#include "bench/workload.h"
 #include "gpu/backend.h"
 #include "trace/format/clock.h"
 
@@ -9,11 +10,13 @@ int main(int argc, char **argv)
 {
     TANDEM_SITE(site, "kernel");
     long count = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
+    uint64_t zones = argc > 2 ? strtoull(argv[2], NULL, 10) : 0;
     tandem_gpu_new_context(&(tandem_gpu_new_context_data){.period = 1, .type = TANDEM_GPU_CUSTOM});
     uint32_t context = tandem_gpu_context_number(0);
     uint64_t previous = 0;
     for (long i = 0; i < count; i++) {
         TANDEM_ZONE("step");
+        workload_run(WORKLOAD_EMPTY, zones);
         struct gpu_launch launch = {0};
         TANDEM_ZONE_BEGIN(call, "launch");
         tandem_gpu_submit(&launch, &site, context, 0);

@@ -89,6 +89,23 @@ static void a_gap_is_split_into_parts_that_add_up(void **state)
     assert_number(part, "devices.1.busy_ns", 1000 * US);
 }
 
+static void a_busy_neighbour_is_sampled(void **state)
+{
+    (void)state;
+    start();
+    script_kernel(1, 10, 100);
+    script_zone("wait for batch", 100, 300000);
+    script_kernel(300000, 300010, 300100);
+    script_thread(2);
+    for (int i = 0; i < 150000; i++) {
+        script_zone("decode", 2 * i, 2 * i + 1.5);
+        script_zone("resize", 2 * i + 1.5, 2 * i + 2);
+    }
+    json_t *other = json_at(report_until(301000), "gpu_idle.0.meanwhile.0");
+    assert_text(other, "zone", "decode");
+    assert_in_range(get_number(other, "ns"), 200000 * US, 250000 * US);
+}
+
 static void a_barrier_passes_on_what_it_waited_for(void **state)
 {
     (void)state;
@@ -339,6 +356,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {SCRATCH_TEST(busy_times_are_unions),
                                        SCRATCH_TEST(a_gap_is_split_into_parts_that_add_up),
+                                       SCRATCH_TEST(a_busy_neighbour_is_sampled),
                                        SCRATCH_TEST(a_barrier_passes_on_what_it_waited_for),
                                        SCRATCH_TEST(paths_hold_across_many_pieces),
                                        SCRATCH_TEST(presenting_is_pacing_and_pauses_are_left_out),

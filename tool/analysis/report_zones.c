@@ -9,6 +9,8 @@ enum {
     /* What others were doing is looked up for the first rows' longest stretches. */
     EXPLAINED_ROWS = 5,
     EXPLAINED_STRETCHES = 64,
+    SAMPLED_FROM_ZONES = 1 << 18, /* a thread with more is looked at only at some instants */
+    INSTANTS = 256,
     OTHERS_SHOWN = 8,
     OTHERS_MIN_PERCENT = 5
 };
@@ -257,7 +259,7 @@ static void take_sighting(void *context, const struct probe *probe, struct stret
     uint32_t label = seen->paths->all.items[path].label;
     while (seen->by_label.count <= label)
         *ARRAY_ADD(seen->by_label) = (struct sighting){0};
-    seen->by_label.items[label].ns[probe->tag] += stretch_ns(stretch);
+    seen->by_label.items[label].ns[probe->tag] += probe->ns ? probe->ns : stretch_ns(stretch);
     seen->by_label.items[label].path = path;
 }
 
@@ -272,6 +274,21 @@ static bool may_explain(struct stretch stall, const struct trace_track *thread, 
            (!host || !strcmp(stall.track->process->host, host));
 }
 
+static void ask_about(struct probes *probes, const struct trace_track *thread, struct stretch stall,
+                      uint32_t row, int64_t instants)
+{
+    if (thread->zones < SAMPLED_FROM_ZONES) {
+        probes_add(probes, thread, (struct probe){stall.start_ns, stall.end_ns, .tag = row});
+        return;
+    }
+    int64_t step_ns = stretch_ns(stall) / instants;
+    for (int64_t i = 0; i < instants; i++) {
+        /* Uneven, so that they do not keep step with a loop. */
+        int64_t ns = stall.start_ns + i * step_ns + step_ns / 64 * (i * i * 37 % 61);
+        probes_add(probes, thread, (struct probe){ns, ns + 1, step_ns, .tag = row});
+    }
+}
+
 static void explain_by_zones(struct report *report, const struct trace_track *thread,
                              const struct samples samples[EXPLAINED_ROWS], json_t *rows)
 {
@@ -284,7 +301,7 @@ static void explain_by_zones(struct report *report, const struct trace_track *th
                 stall.start_ns > thread->last_ns || stall.end_ns < thread->first_ns)
                 continue;
             probes = probes ? probes : probes_create(report->paths, take_sighting, &seen);
-            probes_add(probes, thread, (struct probe){stall.start_ns, stall.end_ns, .tag = row});
+            ask_about(probes, thread, stall, row, INSTANTS / (int64_t)samples[row].count);
         }
     if (probes)
         probes_finish(probes);
