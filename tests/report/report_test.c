@@ -106,6 +106,24 @@ static void a_busy_neighbour_is_sampled(void **state)
     assert_in_range(get_number(other, "ns"), 200000 * US, 250000 * US);
 }
 
+static void many_short_zones_in_one_gap_add_up(void **state)
+{
+    (void)state;
+    start();
+    script_kernel(1, 10, 100.5);
+    for (int i = 0; i < 10000; i++) {
+        script_begin("parse", 100 + 4 * i);
+        script_zone("token", 101 + 4 * i, 102 + 4 * i);
+        script_end(103 + 4 * i);
+    }
+    script_kernel(40100, 40110, 40200);
+    json_t *idle = json_at(report_until(41000), "gpu_idle");
+    assert_number(json_row(idle, "zone", "parse"), "idle_ns", 20000 * US - 500);
+    assert_number(json_row(idle, "zone", "token"), "idle_ns", 10000 * US);
+    assert_number(json_row(idle, "zone", "token"), "count", 10000);
+    assert_number(json_row(idle, "zone", "(no zone)"), "idle_ns", 10000 * US);
+}
+
 static void a_barrier_passes_on_what_it_waited_for(void **state)
 {
     (void)state;
@@ -357,6 +375,7 @@ int main(void)
     const struct CMUnitTest tests[] = {SCRATCH_TEST(busy_times_are_unions),
                                        SCRATCH_TEST(a_gap_is_split_into_parts_that_add_up),
                                        SCRATCH_TEST(a_busy_neighbour_is_sampled),
+                                       SCRATCH_TEST(many_short_zones_in_one_gap_add_up),
                                        SCRATCH_TEST(a_barrier_passes_on_what_it_waited_for),
                                        SCRATCH_TEST(paths_hold_across_many_pieces),
                                        SCRATCH_TEST(presenting_is_pacing_and_pauses_are_left_out),

@@ -3,6 +3,7 @@
 enum {
     LABELS_MAX = 1 << 17, /* beyond this, zones go by their sites' names */
     PATHS_MAX = 1 << 17,
+    MEMO_SIZE = 256,
     PROBES_MAX = 1 << 16,
     DISORDER_MAX = 16 /* how far back a probe is inserted before sorting is left for later */
 };
@@ -133,11 +134,19 @@ struct walk {
     struct trace_batch batch;
     ARRAY(struct level) levels;
     int64_t now_ns;
+    struct memo {
+        uint32_t parent, site, path;
+    } memos[MEMO_SIZE];
 
     /* Either these... */
     const struct probes *asker;
     const struct probe *first, *waiting; /* the probes before `waiting` have not been reached */
     ARRAY(const struct probe *) active;
+    /* From this time to the present, one probe is active and no other begins or ends. Short
+     * stretches are then only added up. */
+    int64_t quiet_from_ns;
+    struct probe_part sums[MEMO_SIZE]; /* by a path's low bits */
+    uint32_t summed[MEMO_SIZE], summed_count;
     /* ...or these. */
     void (*visit)(void *context, const struct trace_batch *batch, const struct trace_zone *zone,
                   uint32_t parent);
@@ -159,6 +168,17 @@ struct probes {
     size_t count;
 };
 
+static inline uint32_t path_under(struct walk *walk, uint32_t parent, const struct trace_zone *zone)
+{
+    struct memo *memo = &walk->memos[(parent * 37 + zone->site) % MEMO_SIZE];
+    if (memo->parent == parent && memo->site == zone->site && memo->path && !zone->attributes)
+        return memo->path;
+    uint32_t path = child_path(walk->paths, parent, paths_label(walk->paths, &walk->batch, zone));
+    if (!zone->attributes)
+        *memo = (struct memo){parent, zone->site, path};
+    return path;
+}
+
 static uint32_t present_path(struct walk *walk)
 {
     struct level *levels = walk->levels.items;
@@ -167,40 +187,78 @@ static uint32_t present_path(struct walk *walk)
         known--;
     uint32_t path = known ? levels[known - 1].path : PATH_NONE;
     for (; known < walk->levels.count; known++)
-        path = levels[known].path = child_path(
-            walk->paths, path, paths_label(walk->paths, &walk->batch, levels[known].zone));
+        path = levels[known].path = path_under(walk, path, levels[known].zone);
     return path;
+}
+
+static void answer_sums(struct walk *walk)
+{
+    while (walk->summed_count) {
+        struct probe_part *sum = &walk->sums[walk->summed[--walk->summed_count]];
+        walk->asker->answer(walk->asker->context, walk->active.items[0], sum);
+        sum->count = 0;
+    }
+}
+
+static void begin_sum(struct walk *walk, uint32_t path, int64_t start_ns)
+{
+    struct probe_part *sum = &walk->sums[path % MEMO_SIZE];
+    if (sum->count)
+        walk->asker->answer(walk->asker->context, walk->active.items[0], sum);
+    else
+        walk->summed[walk->summed_count++] = path % MEMO_SIZE;
+    *sum = (struct probe_part){
+        {walk->batch.track, start_ns, walk->now_ns}, walk->now_ns - start_ns, 1, path};
 }
 
 static void answer_probes(struct walk *walk, int64_t start_ns, int64_t end_ns)
 {
+    answer_sums(walk);
     while (walk->waiting != walk->first && walk->waiting[-1].to_ns > start_ns)
         *ARRAY_ADD(walk->active) = --walk->waiting;
     uint32_t path = present_path(walk);
     size_t kept = 0;
     for (size_t i = 0; i < walk->active.count; i++) {
         const struct probe *probe = walk->active.items[i];
-        struct stretch stretch = {walk->batch.track, MAX(start_ns, probe->from_ns),
-                                  MIN(end_ns, probe->to_ns)};
-        walk->asker->answer(walk->asker->context, probe, stretch, path);
+        int64_t from_ns = MAX(start_ns, probe->from_ns), to_ns = MIN(end_ns, probe->to_ns);
+        walk->asker->answer(
+            walk->asker->context, probe,
+            &(struct probe_part){{walk->batch.track, from_ns, to_ns}, to_ns - from_ns, 1, path});
         if (probe->from_ns < start_ns)
             walk->active.items[kept++] = probe;
     }
     walk->active.count = kept;
+    walk->quiet_from_ns = kept == 1 ? walk->active.items[0]->from_ns : INT64_MAX;
+    if (walk->waiting != walk->first)
+        walk->quiet_from_ns = MAX(walk->quiet_from_ns, walk->waiting[-1].to_ns);
 }
 
 /* The open zones do not change between `ns` and the present. */
-static inline void go_back_to(struct walk *walk, int64_t ns)
+__attribute__((always_inline)) static inline void go_back_to(struct walk *walk, int64_t ns)
 {
     if (ns >= walk->now_ns)
         return;
-    if (walk->active.count || (walk->waiting != walk->first && walk->waiting[-1].to_ns > ns))
+    if (ns > walk->quiet_from_ns && walk->now_ns - ns < PART_SHORT_NS) {
+        uint32_t path =
+            walk->levels.count ? walk->levels.items[walk->levels.count - 1].path : PATH_NONE;
+        path = path == UNRESOLVED ? present_path(walk) : path;
+        struct probe_part *sum = &walk->sums[path % MEMO_SIZE];
+        if (sum->count && sum->count < UINT32_MAX && sum->path == path) {
+            sum->count++;
+            sum->ns += walk->now_ns - ns;
+        } else {
+            begin_sum(walk, path, ns);
+        }
+    } else if (walk->active.count ||
+               (walk->waiting != walk->first && walk->waiting[-1].to_ns > ns)) {
         answer_probes(walk, ns, walk->now_ns);
+    }
     walk->now_ns = ns;
 }
 
 /* Leaves the zones that are not around one at `row` which starts at `start_ns`. */
-static inline void leave_levels(struct walk *walk, uint32_t row, int64_t start_ns)
+__attribute__((always_inline)) static inline void leave_levels(struct walk *walk, uint32_t row,
+                                                               int64_t start_ns)
 {
     for (; walk->levels.count; walk->levels.count--) {
         const struct level *top = &walk->levels.items[walk->levels.count - 1];
@@ -221,7 +279,11 @@ static void walk_batch(struct walk *walk, struct trace_batch batch)
         if (walk->visit && zone->start_ns <= walk->window.to_ns &&
             zone->end_ns >= walk->window.from_ns)
             walk->visit(walk->context, &batch, zone, present_path(walk));
-        *ARRAY_ADD(walk->levels) = (struct level){zone->start_ns, zone, zone->row, UNRESOLVED};
+        uint32_t path = UNRESOLVED;
+        size_t depth = walk->levels.count;
+        if (walk->active.count && depth && walk->levels.items[depth - 1].path != UNRESOLVED)
+            path = path_under(walk, walk->levels.items[depth - 1].path, zone);
+        *ARRAY_ADD(walk->levels) = (struct level){zone->start_ns, zone, zone->row, path};
     }
     present_path(walk); /* while the batch lasts */
 }
@@ -268,7 +330,7 @@ static void walk_thread(struct walk *walk, const struct trace_track *thread,
         open = touched ? piece.depth : MIN(open, piece.floor);
     }
 
-    walk->now_ns = INT64_MAX;
+    walk->now_ns = walk->quiet_from_ns = INT64_MAX;
     walk_batch(walk, trace_unfinished(thread));
     for (size_t i = pieces; i-- > first;)
         if (wanted[i - first])
@@ -327,8 +389,10 @@ void probes_add(struct probes *probes, const struct trace_track *thread, struct 
     if (probe.to_ns <= probe.from_ns)
         return;
     if (!thread) {
-        probes->answer(probes->context, &probe, (struct stretch){NULL, probe.from_ns, probe.to_ns},
-                       PATH_NONE);
+        probes->answer(
+            probes->context, &probe,
+            &(struct probe_part){
+                {NULL, probe.from_ns, probe.to_ns}, probe.to_ns - probe.from_ns, 1, PATH_NONE});
         return;
     }
     struct thread_probes *own = &probes->by_track[thread->index];

@@ -72,9 +72,17 @@ struct stretch {
     int64_t start_ns, end_ns;
 };
 
-/* Called for each stretch of a probe with one innermost zone; together they cover the probe. */
-typedef void probe_answer(void *context, const struct probe *probe, struct stretch stretch,
-                          uint32_t path);
+/* Stretches of a probe with the same path. Only those under PART_SHORT_NS are ever put together,
+ * and never the probe's first or last. */
+struct probe_part {
+    struct stretch example;
+    int64_t ns;
+    uint32_t count, path;
+};
+#define PART_SHORT_NS 10000
+
+/* A probe's parts cover it. */
+typedef void probe_answer(void *context, const struct probe *probe, const struct probe_part *part);
 
 struct probes *probes_create(struct paths *paths, probe_answer *answer, void *context);
 

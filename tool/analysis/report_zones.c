@@ -5,7 +5,6 @@ enum {
     ROWS_MAX = 1000,
     PATHS_SHOWN = 5,
     STALLS_KEPT = 4096,
-    STALL_MIN_NS = 10000,
     /* What others were doing is looked up for the first rows' longest stretches. */
     EXPLAINED_ROWS = 5,
     EXPLAINED_STRETCHES = 64,
@@ -32,20 +31,19 @@ static int compare_stalls(const void *left, const void *right)
     return order ? order : COMPARE(a->stretch.start_ns, b->stretch.start_ns);
 }
 
-static void take_idle(struct report *report, struct activity *device, struct stretch stretch,
-                      uint32_t path)
+static void take_idle(struct report *report, struct activity *device, const struct probe_part *part)
 {
-    const struct label *label = paths_last(report->paths, path);
-    int64_t ns = stretch_ns(stretch);
+    const struct label *label = paths_last(report->paths, part->path);
+    int64_t ns = part->ns;
     if (label->present) {
         device->unsubmitted_ns -= ns;
         device->pacing_ns += ns;
         return;
     }
-    add_to_path(report, MEASURE_IDLE, path, (struct tally){1, ns, stretch});
-    if (ns <= MAX(report->least_stall_ns, STALL_MIN_NS))
+    add_to_path(report, MEASURE_IDLE, part->path, (struct tally){part->count, ns, part->example});
+    if (stretch_ns(part->example) <= MAX(report->least_stall_ns, PART_SHORT_NS))
         return;
-    *ARRAY_ADD(report->stalls) = (struct stall){stretch, path};
+    *ARRAY_ADD(report->stalls) = (struct stall){part->example, part->path};
     if (report->stalls.count == 2 * (size_t)STALLS_KEPT) {
         ARRAY_SORT(report->stalls, compare_stalls);
         report->stalls.count = STALLS_KEPT;
@@ -53,19 +51,19 @@ static void take_idle(struct report *report, struct activity *device, struct str
     }
 }
 
-void report_take_answer(void *context, const struct probe *probe, struct stretch stretch,
-                        uint32_t path)
+void report_take_answer(void *context, const struct probe *probe, const struct probe_part *part)
 {
     struct report *report = context;
-    uint32_t owner = report->paths->all.items[path].owner;
+    uint32_t path = part->path, owner = report->paths->all.items[path].owner;
+    struct stretch stretch = part->example;
     switch (probe->kind) {
     case PROBE_IDLE:
-        take_idle(report, &report->devices.items[probe->tag].activity, stretch, path);
+        take_idle(report, &report->devices.items[probe->tag].activity, part);
         break;
     case PROBE_BLOCKED:
-        add_to_path(report, MEASURE_BLOCKED, owner == PATH_NONE ? path : owner,
-                    (struct tally){probe->tag && stretch.end_ns == probe->to_ns,
-                                   stretch_ns(stretch), stretch});
+        add_to_path(
+            report, MEASURE_BLOCKED, owner == PATH_NONE ? path : owner,
+            (struct tally){probe->tag && stretch.end_ns == probe->to_ns, part->ns, stretch});
         break;
     case PROBE_LAUNCH:
     case PROBE_BATCH:
@@ -79,7 +77,7 @@ void report_take_answer(void *context, const struct probe *probe, struct stretch
         break;
     default:
         if (paths_last(report->paths, path)->mpi_call)
-            report->communication[stretch.track->process->index].both_ns += stretch_ns(stretch);
+            report->communication[stretch.track->process->index].both_ns += part->ns;
     }
 }
 
@@ -252,15 +250,14 @@ struct samples {
     struct stretch stretches[EXPLAINED_STRETCHES];
 };
 
-static void take_sighting(void *context, const struct probe *probe, struct stretch stretch,
-                          uint32_t path)
+static void take_sighting(void *context, const struct probe *probe, const struct probe_part *part)
 {
     struct sightings *seen = context;
-    uint32_t label = seen->paths->all.items[path].label;
+    uint32_t label = seen->paths->all.items[part->path].label;
     while (seen->by_label.count <= label)
         *ARRAY_ADD(seen->by_label) = (struct sighting){0};
-    seen->by_label.items[label].ns[probe->tag] += probe->ns ? probe->ns : stretch_ns(stretch);
-    seen->by_label.items[label].path = path;
+    seen->by_label.items[label].ns[probe->tag] += probe->ns ? probe->ns : part->ns;
+    seen->by_label.items[label].path = part->path;
 }
 
 static bool is_notable(int64_t ns, const struct samples *samples)

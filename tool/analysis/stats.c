@@ -150,12 +150,10 @@ static void add_child(void *context, const struct trace_batch *batch, const stru
 }
 
 /* The probe's kind says whether the zone is unfinished, and its tag is the zone's label. */
-static void add_launched(void *context, const struct probe *probe, struct stretch stretch,
-                         uint32_t path)
+static void add_launched(void *context, const struct probe *probe, const struct probe_part *part)
 {
-    (void)stretch;
     struct tally *tally = context;
-    struct stats_row *row = row_under(tally, probe->tag, tally->paths->all.items[path].owner);
+    struct stats_row *row = row_under(tally, probe->tag, tally->paths->all.items[part->path].owner);
     if (probe->kind)
         row->unfinished++;
     else

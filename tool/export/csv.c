@@ -144,12 +144,10 @@ static uint8_t *put_cells(uint8_t *out, const struct csv *csv, struct cells cell
     return put_bytes(out, bytes_of(csv->cells.data + cells.offset, cells.size));
 }
 
-static void take_launcher(void *context, const struct probe *probe, struct stretch stretch,
-                          uint32_t path)
+static void take_launcher(void *context, const struct probe *probe, const struct probe_part *part)
 {
-    (void)stretch;
     struct csv *csv = context;
-    uint32_t owner = csv->paths->all.items[path].owner;
+    uint32_t owner = csv->paths->all.items[part->path].owner;
     if (owner > PATH_ELIDED)
         csv->launchers.items[probe->tag] = add_cell(csv, paths_last(csv->paths, owner)->name, ',');
 }
