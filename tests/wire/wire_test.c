@@ -1,4 +1,5 @@
 /* `tandem tracy` and `record --tracy`, against the decoder. */
+#include <inttypes.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -62,7 +63,9 @@ static void assert_same_zones(const struct capture *capture, const struct loaded
     qsort(theirs, count, sizeof *theirs, compare_plain);
     for (size_t i = 0; i < count; i++) {
         assert_string_equal(theirs[i].name, ours[i].name);
-        assert_in_range(llabs(theirs[i].start_ns - ours[i].start_ns), 0, slack_ns);
+        if (llabs(theirs[i].start_ns - ours[i].start_ns) > slack_ns)
+            fail_msg("zone %zu, %s, starts at %" PRId64 " and not %" PRId64, i, ours[i].name,
+                     theirs[i].start_ns, ours[i].start_ns);
         /* With slack, zones of one name that begin together may have changed places. */
         if (!slack_ns || theirs[i].end_ns < 0)
             assert_int_equal(theirs[i].end_ns, ours[i].end_ns);
@@ -186,9 +189,8 @@ static void a_run_is_seen_while_it_goes_on(void **state)
         struct served *served =
             serve("tandem record -o run.tandem --force --tracy=0 wire-program everything go");
         struct capture *capture = capture_start(served->port, protocols[i]);
-        while (!count_events(capture, "message", "halfway"))
+        while (!count_events(capture, "message", "halfway") || capture->zones.count < 35000)
             assert_true(capture_step(capture));
-        assert_true(capture->zones.count > 30000);
         assert_int_equal(count_events(capture, "mark", NULL), 0);
         run_ok("touch go");
         capture_finish(capture);

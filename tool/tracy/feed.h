@@ -67,6 +67,7 @@ struct fed_track {
     bool placed;
     uint32_t thread, fiber;
     struct edge_walk walk;
+    size_t pieces_seen;
     int64_t last_ns;
     size_t run;     /* the fiber's current one */
     int64_t run_ns; /* how far its runs have been sent */

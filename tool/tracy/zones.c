@@ -161,8 +161,12 @@ void zones_send(struct feed *feed, const struct trace_track *thread)
 
     struct sender sender = {.feed = feed, .track = thread, .fed = fed};
     struct edge_visitor visitor = {on_begin, on_end, &sender};
-    while (!feed->link->ended && trace_walk_edges(feed->cursor, thread, &fed->walk, &visitor))
-        ;
+    /* The newest piece waits a pass: it may stop between a zone's begin and its name. */
+    size_t pieces = trace_piece_count(thread);
+    size_t ready = pieces - (!feed->last && pieces > fed->pieces_seen);
+    fed->pieces_seen = pieces;
+    while (!feed->link->ended && fed->walk.piece < ready)
+        trace_walk_edges(feed->cursor, thread, &fed->walk, &visitor);
     if (fed->fiber && feed->last)
         run_until(&sender, INT64_MAX);
     /* The host's own zones may be next, so the fiber leaves even if it is still running. */
