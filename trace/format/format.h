@@ -70,9 +70,10 @@ enum note_type {
     NOTE_APP_INFO = 16, /* blob: a line of text */
     NOTE_PAUSE = 17,
     /* These two are in blocks of instance 0. */
-    NOTE_SYMBOL = 18, /* blob: module key; then function, file and line for each frame */
-    NOTE_USAGE = 19,  /* blob: boot id, process name, thread name, samples */
-    NOTE_FIELD = 20   /* one field of a payload's layout; blob: its name */
+    NOTE_SYMBOL = 18,  /* blob: module key; then function, file and line for each frame */
+    NOTE_USAGE = 19,   /* blob: boot id, process name, thread name, samples */
+    NOTE_FIELD = 20,   /* one field of a payload's layout; blob: its name */
+    NOTE_EXCHANGE = 21 /* a round trip to another host's clock; blob: that host's boot id */
 };
 
 enum {
@@ -95,6 +96,14 @@ enum {
     CLOCK_WIDTH_TICKS,
     CLOCK_RAW_NS,
     CLOCK_FIELDS
+};
+
+/* On each host's CLOCK_MONOTONIC_RAW, outside any time namespace. */
+enum {
+    EXCHANGE_BEFORE_NS,
+    EXCHANGE_WIDTH_NS,
+    EXCHANGE_PEER_NS,
+    EXCHANGE_FIELDS
 };
 
 enum {
