@@ -39,6 +39,7 @@ add_subdirectory(viewer)
 add_executable(tandem-command
     cli/attach.c
     cli/attach_annotations.c
+    cli/attach_mpi.c
     cli/capture_options.c
     cli/child.c
     cli/cli.c
@@ -88,6 +89,7 @@ file(RELATIVE_PATH bin_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL
 file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR})
 target_compile_definitions(tandem-command PRIVATE TANDEM_VERSION="${PROJECT_VERSION}"
                            BIN_TO_LIBRARIES="${bin_to_libraries}" BIN_TO_DATA="${bin_to_data}")
+add_dependencies(tandem-command tandem-mpi)
 install(TARGETS tandem-command EXPORT Tandem)
 
 if(TARGET Tandem::cuda)

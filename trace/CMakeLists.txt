@@ -29,8 +29,10 @@ if(TANDEM_TOOL)
         events.c
         fibers.c
         follow.c
+        files.c
         gpu_fit.c
         host_clock.c
+        hosts.c
         layouts.c
         load.c
         parts.c

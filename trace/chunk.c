@@ -32,7 +32,7 @@ bool chunk_damaged(struct trace_cursor *cursor, const struct chunk_ref *ref, uin
     struct trace *trace = cursor->trace;
     struct dictionary *seen = &trace->contents->damaged;
     /* A chunk with zones and events is reached by two routes, and only one knows its zones. */
-    uint64_t key[] = {ref->offset, (uint64_t)ref->fd, zones};
+    uint64_t key[] = {ref->offset, ref->file, zones};
     pthread_mutex_lock(&trace->contents->damage_mutex);
     uint32_t known = seen->count;
     trace->damaged_chunks += dictionary_add(seen, bytes_of(key, 2 * sizeof *key)) > known;
@@ -46,7 +46,7 @@ bool chunk_verify(struct trace_cursor *cursor, const struct chunk_ref *ref, uint
 {
     cursor->placed_chunk = NULL;
     uint8_t *packed = buffer_reserve(&cursor->packed, ref->packed_size);
-    return (read_at(ref->fd, packed, ref->packed_size, ref->offset) &&
+    return (files_read(cursor->trace, ref, packed) &&
             (uint32_t)checksum_of(bytes_of(packed, ref->packed_size)) == ref->checksum) ||
            chunk_damaged(cursor, ref, zones);
 }

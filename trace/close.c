@@ -43,10 +43,11 @@ static void free_process(struct trace_process *process)
     free(contents->given_names.items);
     buffer_free(&contents->summaries);
     dictionary_free(&contents->problem_keys);
-    FREE_ALL(contents->gaps.items, contents->boot_id, contents->spool_path,
-             contents->readings.items, contents->event_chunks.items, contents->span_pieces.items,
-             contents, process->host, process->label, process->command, process->name,
-             process->sites.items, process->modules.items, process->problems.items, process);
+    FREE_ALL(contents->gaps.items, contents->boot_id, contents->peer_boot_id,
+             contents->exchanges.items, contents->spool_path, contents->readings.items,
+             contents->event_chunks.items, contents->span_pieces.items, contents, process->host,
+             process->label, process->command, process->name, process->sites.items,
+             process->modules.items, process->problems.items, process);
 }
 
 void trace_close(struct trace *trace)
@@ -59,7 +60,8 @@ void trace_close(struct trace *trace)
     for (size_t i = 0; i < trace->notices.count; i++)
         free(trace->notices.items[i]);
     for (size_t i = 0; i < contents->files.count; i++) {
-        close(contents->files.items[i]->walk.fd);
+        if (contents->files.items[i]->walk.fd >= 0)
+            close(contents->files.items[i]->walk.fd);
         FREE_ALL(contents->files.items[i]->path, contents->files.items[i]);
     }
     for (size_t i = 0; i < contents->clocks.count; i++)
@@ -70,7 +72,7 @@ void trace_close(struct trace *trace)
     }
     for (size_t i = 0; i < contents->symbols.count; i++)
         free((void *)contents->symbols.items[i].data);
-    FREE_ALL(trace->usage.items, contents->symbols.items);
+    FREE_ALL(trace->hosts.items, trace->usage.items, contents->symbols.items);
     dictionary_free(&contents->usage_keys);
     dictionary_free(&contents->symbol_keys);
     dictionary_free(&contents->instances);

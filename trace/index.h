@@ -13,14 +13,15 @@
 struct source_file {
     char *path;
     uint64_t size;
-    struct block_walk walk;
+    struct block_walk walk; /* its fd is -1 once the file has been put aside */
+    uint32_t index;         /* in trace_index.files */
     struct trace *trace;
 };
 
 /* Where a chunk is. */
 struct chunk_ref {
     uint64_t offset;
-    int fd;
+    uint32_t file;
     uint32_t packed_size, size, checksum;
 };
 
@@ -105,6 +106,18 @@ struct given_name {
     char *name;
 };
 
+/* At `ns` on this host, another's clock was `offset_ns` ahead, give or take `error_ns`. */
+struct clock_exchange {
+    uint64_t ns, offset_ns;
+    double error_ns;
+};
+
+/* Maps a time t to t + shift_ns + slope * (t - at_ns), modulo 2^64. */
+struct clock_line {
+    uint64_t at_ns, shift_ns;
+    double slope;
+};
+
 struct process_index {
     struct trace *trace;
     struct source_file *file; /* that holds its last block */
@@ -118,7 +131,9 @@ struct process_index {
     uint64_t last_ticks;
     ARRAY(struct clock_reading) readings;
     const struct host_clock *clock;
-    uint64_t boot_shift_ns; /* from its host's CLOCK_MONOTONIC_RAW to the trace's times */
+    ARRAY(struct clock_exchange) exchanges;
+    char *peer_boot_id;         /* of the host that those were with */
+    struct clock_line to_trace; /* from its host's CLOCK_MONOTONIC_RAW */
 
     track_list streams;  /* by id; with NULLs */
     track_list contexts; /* by number; with NULLs. Number 0 is the asynchronous zones */
@@ -162,6 +177,15 @@ void load_problem(struct trace_process *process, uint64_t site, struct bytes tex
 /* layouts.c */
 void layouts_load_field(struct process_index *contents, const struct note *note);
 void layouts_free(struct process_index *contents);
+
+/* files.c. A file that has been loaded is closed if many are open, and opened for each read. */
+void files_put_aside(struct source_file *file);
+bool files_read(const struct trace *trace, const struct chunk_ref *ref, void *memory);
+
+/* hosts.c. Fits every process's counter to the trace's times; and gives the trace's time for a
+ * reading of a host's CLOCK_MONOTONIC_RAW, outside any time namespace. */
+void hosts_fit_clocks(struct trace *trace);
+int64_t hosts_time_ns(const struct trace_process *process, uint64_t raw_ns);
 
 /* recover.c. If the process's spool is here, folds it in or finds the process to be running. */
 void recover_process(struct trace_process *process);

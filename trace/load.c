@@ -162,7 +162,7 @@ static void load_chunk(struct trace_process *process, const struct note *note,
         contents->missing_zones += fields[CHUNK_ZONES];
         return;
     }
-    struct chunk_ref ref = {body->body_offset, contents->file->walk.fd,
+    struct chunk_ref ref = {body->body_offset, contents->file->index,
                             (uint32_t)fields[CHUNK_PACKED_SIZE], (uint32_t)fields[CHUNK_SIZE],
                             (uint32_t)fields[CHUNK_CHECKSUM]};
     body->body_offset += ref.packed_size;
@@ -225,6 +225,13 @@ static void load_track_note(struct trace_process *process, const struct note *no
     }
 }
 
+static struct clock_exchange exchange_of(const uint64_t *fields)
+{
+    uint64_t middle_ns = fields[EXCHANGE_BEFORE_NS] + fields[EXCHANGE_WIDTH_NS] / 2;
+    return (struct clock_exchange){middle_ns, fields[EXCHANGE_PEER_NS] - middle_ns,
+                                   (double)fields[EXCHANGE_WIDTH_NS] / 2};
+}
+
 static void load_note(struct trace_process *process, struct note *note, struct found_block *body)
 {
     struct process_index *contents = process->contents;
@@ -241,6 +248,10 @@ static void load_note(struct trace_process *process, struct note *note, struct f
         *ARRAY_ADD(contents->readings) =
             (struct clock_reading){fields[CLOCK_BEFORE_TICKS] + fields[CLOCK_WIDTH_TICKS] / 2,
                                    fields[CLOCK_WIDTH_TICKS], (int64_t)fields[CLOCK_RAW_NS]};
+        break;
+    case NOTE_EXCHANGE:
+        *ARRAY_ADD(contents->exchanges) = exchange_of(fields);
+        replace_text(&contents->peer_boot_id, note->blob);
         break;
     case NOTE_SITE:
         load_site(process, note);
@@ -350,6 +361,7 @@ struct source_file *load_add_source(struct trace *trace, const char *path, int f
     struct source_file *file = *ARRAY_ADD(trace->contents->files) = allocate(1, sizeof *file);
     *file = (struct source_file){.path = text_copy(bytes_of_text(path)),
                                  .walk = {.fd = fd, .visit = load_block, .context = file},
+                                 .index = (uint32_t)trace->contents->files.count - 1,
                                  .trace = trace};
     load_catch_up(file);
     return file;

@@ -123,9 +123,8 @@ void shared_notes_link(struct trace *trace)
             usage->tid ? owner_of(&owners, usage->boot_id, usage->pid, usage->tid) : NULL;
         for (size_t s = 0; s < usage->samples.count; s++) {
             int64_t *ns = &usage->samples.items[s].ns;
-            *ns = (int64_t)(((uint64_t)*ns + (same_boot ? same_boot->contents->boot_shift_ns : 0))
-                            << 3) >>
-                  3;
+            if (same_boot)
+                *ns = (int64_t)((uint64_t)hosts_time_ns(same_boot, (uint64_t)*ns) << 3) >> 3;
             trace->start_ns = bounded ? MIN(trace->start_ns, *ns) : *ns;
             trace->end_ns = bounded ? MAX(trace->end_ns, *ns) : *ns;
             bounded = true;

@@ -59,6 +59,7 @@ char *trace_add_file(struct trace *trace, const char *path)
                                   path, file->size - file->walk.good_end));
     trace->damaged |= file->walk.damaged_bytes || (file->walk.good_end < file->size && !growing);
     trace->file_bytes += file->size;
+    files_put_aside(file);
     return NULL;
 }
 
@@ -88,65 +89,6 @@ static char *add_with_parts(struct trace *trace, const char *path)
     }
     globfree(&parts);
     return error;
-}
-
-/* ---- Clocks --------------------------------------------------------------------------------- */
-
-/* One fit for all the processes that read the same counter in the same boot. Boots are aligned by
- * their wall clocks, onto the first process's CLOCK_MONOTONIC_RAW. */
-static void fit_host_clocks(struct trace *trace)
-{
-    struct dictionary boots = {0}, counters = {0};
-    ARRAY(uint64_t) boot_shifts = {0};
-    ARRAY(const struct process_index *) owners = {0};
-    ARRAY(uint64_t) shifts = {0};
-    for (size_t i = 0; i < trace->processes.count; i++) {
-        struct process_index *contents = trace->processes.items[i]->contents;
-        const uint64_t *facts = contents->facts;
-        struct bytes boot = bytes_of_text(contents->boot_id);
-        uint64_t key[] = {
-            dictionary_add(&boots, boot.size ? boot : bytes_of(&contents->instance, 8)),
-            facts[PROCESS_COUNTER]};
-        const struct process_index *first = trace->processes.items[0]->contents;
-        if (!boot_shifts.count || key[0] > boot_shifts.count)
-            *ARRAY_ADD(boot_shifts) =
-                facts[PROCESS_NAMESPACE_OFFSET_NS] +
-                (contents->described && first->described
-                     ? facts[PROCESS_WALL_MINUS_RAW_NS] - first->facts[PROCESS_WALL_MINUS_RAW_NS]
-                     : 0);
-        /* Where the ticks are the OS clock's, they include the time namespace's offset. */
-        uint64_t shift = contents->boot_shift_ns = boot_shifts.items[key[0] - 1];
-        if (contents->described && facts[PROCESS_COUNTER] == COUNTER_RAW_NS) {
-            shift -= facts[PROCESS_NAMESPACE_OFFSET_NS];
-            key[1] = ~facts[PROCESS_NAMESPACE_OFFSET_NS] << 1;
-        }
-        uint32_t number = dictionary_add(&counters, bytes_of(key, sizeof key));
-        if (number > owners.count) {
-            *ARRAY_ADD(owners) = contents;
-            *ARRAY_ADD(shifts) = shift;
-            *ARRAY_ADD(trace->contents->clocks) = allocate(1, sizeof(struct host_clock));
-        }
-        struct host_clock *clock = trace->contents->clocks.items[number - 1];
-        contents->clock = clock;
-        for (size_t r = 0; r < contents->readings.count; r++) {
-            struct clock_reading reading = contents->readings.items[r];
-            reading.ns = (int64_t)((uint64_t)reading.ns - facts[PROCESS_NAMESPACE_OFFSET_NS]);
-            *ARRAY_ADD(clock->readings) = reading;
-        }
-    }
-    for (size_t i = 0; i < owners.count; i++) {
-        const struct process_index *owner = owners.items[i];
-        bool is_ns = owner->described && owner->facts[PROCESS_COUNTER] == COUNTER_RAW_NS;
-        if (!host_clock_fit(trace->contents->clocks.items[i], is_ns, (int64_t)shifts.items[i]) &&
-            owner->last_ticks)
-            notice(trace, text_format("the clock's readings are missing, so some times are in "
-                                      "processor cycles and not nanoseconds"));
-    }
-    dictionary_free(&boots);
-    dictionary_free(&counters);
-    free(boot_shifts.items);
-    free(owners.items);
-    free(shifts.items);
 }
 
 /* ---- Tracks --------------------------------------------------------------------------------- */
@@ -313,7 +255,7 @@ static int compare_processes(const void *left, const void *right)
 
 static void finish(struct trace *trace)
 {
-    fit_host_clocks(trace);
+    hosts_fit_clocks(trace);
     for (size_t i = 0; i < trace->processes.count; i++)
         time_process(trace->processes.items[i]);
     ARRAY_SORT(trace->processes, compare_processes);

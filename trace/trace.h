@@ -62,7 +62,8 @@ enum trace_ending {
 struct trace_process {
     uint32_t index; /* in trace.processes */
     uint32_t pid, parent_pid;
-    int32_t rank; /* under torchrun, MPI or Slurm, or -1 */
+    int32_t rank;        /* under torchrun, MPI or Slurm, or -1 */
+    uint32_t host_index; /* in trace.hosts */
     char *host;
     char *label;   /* "rank 3 on node7", or "pid 512 on node7" if it has no rank */
     char *command; /* the arguments, joined by spaces */
@@ -139,7 +140,24 @@ struct trace_usage {
     ARRAY(struct trace_usage_sample) samples;
 };
 
+/* The bound on a host's error holds while two hosts' clocks run within the first of these of each
+ * other, and their ratio stays within the second of its mean. */
+#define HOST_DRIFT_LIMIT_PPM 200
+#define HOST_WANDER_LIMIT_PPM 2
+
+/* One boot of a machine. Its processes share a clock. */
+struct trace_host {
+    const struct trace_process *first; /* in the order of the files */
+    /* The host that exchanges tie it to. If that is itself, then only its wall clock places it
+     * against the first host, with an error that is not known, and the rest is 0. */
+    uint32_t reference;
+    int64_t error_ns;      /* the most that its times are off against that host's */
+    double drift_ppm;      /* how much faster its clock is */
+    int64_t wall_ahead_ns; /* how far its wall clock was ahead */
+};
+
 struct trace {
+    ARRAY(struct trace_host) hosts;          /* times are on the first one's clock */
     ARRAY(struct trace_process *) processes; /* in order of start */
     /* By process: threads in order of their first record, asynchronous zones, then GPU queues.
      * Threads that did nothing, and Tandem's own, are left out. */

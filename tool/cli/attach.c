@@ -5,6 +5,7 @@
 
 extern const struct attachment attach_annotations;
 extern const struct attachment attach_cuda;
+extern const struct attachment attach_mpi;
 extern const struct attachment attach_opencl;
 extern const struct attachment attach_vulkan;
 
@@ -20,7 +21,7 @@ static const struct attachment *const attachments[] = {
 #ifdef ATTACH_VULKAN
     &attach_vulkan,
 #endif
-    NULL,
+    &attach_mpi,         NULL,
 };
 
 static struct attach_paths paths;

@@ -137,17 +137,43 @@ static void print_troubles(const struct summary *summary)
     }
 }
 
+static void print_hosts(const struct trace *trace)
+{
+    if (trace->hosts.count < 2)
+        return;
+    putchar('\n');
+    print_line(text_format("Times are on the clock of %s", trace->hosts.items->first->host));
+    for (uint32_t i = 1; i < trace->hosts.count; i++) {
+        const struct trace_host *host = &trace->hosts.items[i];
+        if (host->reference == i) {
+            print_line(text_format("  %s: placed by its wall clock, so off by as much as that is; "
+                                   "`record --mpi` measures it",
+                                   host->first->host));
+            continue;
+        }
+        print_line(text_format(
+            "  %s: clock error at most %s against %s; drift %+.1f ppm, wall clock %s ahead",
+            host->first->host, text_duration(host->error_ns).text,
+            trace->hosts.items[host->reference].first->host, host->drift_ppm,
+            text_duration(host->wall_ahead_ns).text));
+    }
+}
+
 static void print_table(const struct trace *trace, const struct summary *summaries)
 {
     printf("%s long, %s, %s process%s\n", text_duration(trace->end_ns - trace->start_ns).text,
            text_size(trace->file_bytes).text, text_count(trace->processes.count).text,
            trace->processes.count == 1 ? "" : "es");
+    print_hosts(trace);
     for (size_t p = 0; p < trace->processes.count; p++) {
         const struct summary *summary = &summaries[p];
         const struct trace_process *process = summary->process;
         putchar('\n');
-        print_line(
-            text_format("Process %u on %s: %s", process->pid, process->host, process->command));
+        char rank[32] = "";
+        if (process->rank >= 0)
+            snprintf(rank, sizeof rank, ", rank %d", process->rank);
+        print_line(text_format("Process %u%s on %s: %s", process->pid, rank, process->host,
+                               process->command));
         printf("  from %s to %s, %s\n", text_duration(process->start_ns - trace->start_ns).text,
                text_duration(process->end_ns - trace->start_ns).text,
                endings[process->ending].phrase);
@@ -201,7 +227,10 @@ static void describe_process(json_t *object, const struct summary *summary)
     const struct trace_process *process = summary->process;
     set_number(object, "pid", process->pid);
     set_number(object, "parent_pid", process->parent_pid);
+    json_object_set_new(object, "rank",
+                        process->rank < 0 ? json_null() : json_integer(process->rank));
     set_text(object, "host", process->host);
+    set_number(object, "host_id", process->host_index);
     set_text(object, "command", process->command);
     set_text(object, "ending", endings[process->ending].word);
     set_number(object, "start_ns", (uint64_t)process->start_ns);
@@ -243,6 +272,20 @@ static void describe_process(json_t *object, const struct summary *summary)
     }
 }
 
+static void describe_host(json_t *object, const struct trace_host *host, size_t index)
+{
+    bool measured = host->reference != index;
+    set_text(object, "name", host->first->host);
+    set_text(object, "aligned_by", measured ? "exchanges" : index ? "wall clock" : "definition");
+    set_number(object, "reference", measured ? host->reference : 0);
+    json_object_set_new(object, "error_ns",
+                        measured || !index ? json_integer(host->error_ns) : json_null());
+    if (!measured)
+        return;
+    json_object_set_new(object, "drift_ppm", json_real(host->drift_ppm));
+    json_object_set_new(object, "wall_ahead_ns", json_integer(host->wall_ahead_ns));
+}
+
 static void print_json(const struct trace *trace, const struct summary *summaries)
 {
     json_t *root = json_object();
@@ -256,6 +299,9 @@ static void print_json(const struct trace *trace, const struct summary *summarie
         json_array_append_new(notices, text_json(bytes_of_text(trace->notices.items[i])));
     for (size_t i = 0; i < trace->processes.count; i++)
         describe_process(add_object(processes), &summaries[i]);
+    json_t *hosts = add_array(root, "hosts");
+    for (size_t i = 0; i < trace->hosts.count; i++)
+        describe_host(add_object(hosts), &trace->hosts.items[i], i);
     json_object_set_new(root, "usage", info_usage_describe(trace));
     json_dumpf(root, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
     putchar('\n');

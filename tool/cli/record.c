@@ -10,6 +10,7 @@
 
 #include "tool/analysis/symbols.h"
 #include "tool/cli/attach.h"
+#include "tool/cli/attach_mpi.h"
 #include "tool/cli/capture_options.h"
 #include "tool/cli/child.h"
 #include "tool/cli/cli.h"
@@ -32,7 +33,7 @@ static const char help[] =
     "                       or drop zones and count them\n"
     "  --tracy[=PORT]       serve the run live to Tracy's viewer, on loopback port 8086\n"
     "  --view [--port N]    show the timeline live, with its URL on stderr, until "
-    "Ctrl-C\n" CAPTURE_HELP "\n"
+    "Ctrl-C\n" MPI_HELP CAPTURE_HELP "\n"
     "Example: tandem record -o run.tandem -- ./app --size 100\n";
 
 static char *expand(const char *pattern)
@@ -224,6 +225,7 @@ int record_main(int argc, char **argv)
                                             {"view", no_argument, NULL, 'v'},
                                             {"port", required_argument, NULL, 'p'},
                                             {"tracy", optional_argument, NULL, 't'},
+                                            {"mpi", optional_argument, NULL, 'm'},
                                             CAPTURE_OPTIONS,
                                             CLI_OPTIONS_END};
     static const char *const policies[] = {"wait", "drop", NULL};
@@ -237,6 +239,8 @@ int record_main(int argc, char **argv)
             pattern = optarg;
         else if (option == 'f')
             force = true;
+        else if (option == 'm')
+            attach_mpi_option(optarg);
         else if (option == 'v')
             view = true;
         else if (option == 't')
