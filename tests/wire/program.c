@@ -1,5 +1,6 @@
 /* Programs for the tests of `tandem tracy` to record. */
 #include <math.h>
+#include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -245,18 +246,19 @@ static void everything(void)
     odd_locks();
 }
 
+/* A parent and its child, which use the same names. */
 static void family(void)
 {
-    for (int i = 0; i < 2; i++) {
-        tandem_frame_mark(NULL);
-        tandem_plot("load", 1);
-        tandem_memory_alloc(NULL, &mutex, 10, 0);
-        nest(0);
-        if (!i && fork()) {
-            wait(NULL);
-            return;
-        }
-    }
+    tandem_frame_mark(NULL);
+    tandem_plot("load", 1);
+    tandem_memory_alloc(NULL, &mutex, 10, 0);
+    nest(0);
+    if (*scenario_argument)
+        return;
+    char *arguments[] = {"wire-program", "family", "child", NULL};
+    pid_t child;
+    REQUIRE(!posix_spawnp(&child, arguments[0], NULL, NULL, arguments, environ));
+    REQUIRE(waitpid(child, NULL, 0) == child);
 }
 
 static void too_much(void)
