@@ -238,8 +238,10 @@ static VkResult fence_seen(VkFence fence, VkResult result)
 
 static VkResult on_GetFenceStatus(VkDevice device, VkFence fence)
 {
+    /* Read first: a fence that is signalled between the two looks was not lost. */
+    bool was_lost = lost;
     VkResult result = fence_seen(fence, next.GetFenceStatus(device, fence));
-    return result && lost ? VK_ERROR_DEVICE_LOST : result;
+    return result && was_lost ? VK_ERROR_DEVICE_LOST : result;
 }
 
 static VkResult on_WaitForFences(VkDevice device, uint32_t count, const VkFence *fences,
