@@ -85,7 +85,7 @@ static inline void end(const int *unused)
 
 #define ZONE_ON(line, name)    \
     static handle kept_##line; \
-    int level_##line __attribute__((cleanup(end))) = begin(&kept_##line, name)
+    int level_##line __attribute__((cleanup(end), unused)) = begin(&kept_##line, name)
 #define ZONE_ON_EXPANDED(line, name) ZONE_ON(line, name)
 #define ZONE(name) ZONE_ON_EXPANDED(__LINE__, name)
 #define ZONE_AT(index) ZONE("node")

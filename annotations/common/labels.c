@@ -140,7 +140,8 @@ static struct labels *with_room(struct labels *old)
     for (size_t i = 0; old && i < old->capacity; i++)
         if (old->slots[i])
             insert(labels, old->slots[i]);
-    return known = labels;
+    known = labels;
+    return labels;
 }
 
 static __attribute__((noinline)) struct label *add(const struct label_key *key, uint64_t hash)

@@ -50,8 +50,10 @@ static struct label *label_of_function(struct itt_domain *domain, const void *fu
              (uintptr_t)function - (uintptr_t)info.dli_fbase);
     errno = saved_errno;
     bool exact = info.dli_sname && info.dli_saddr == function;
-    return known->data =
-               label_named(scope, recorder_text(exact ? info.dli_sname : place, TANDEM_STRLEN));
+    struct label *label =
+        label_named(scope, recorder_text(exact ? info.dli_sname : place, TANDEM_STRLEN));
+    known->data = label;
+    return label;
 }
 
 /* 0 only for no id. */

@@ -42,7 +42,8 @@ static void ranges(void)
         REQUIRE(push(solver, event) == 0 && nvtxDomainRangePop(solver) == 0);
     }
     REQUIRE(push(NULL, registered(NULL, "kept")) == 2);
-    REQUIRE(nvtxRangePop() == 2 && nvtxRangePop() == 1 && nvtxRangePop() == 0);
+    for (int level = 3; level--;)
+        REQUIRE(nvtxRangePop() == level);
 
     event = named("marked");
     event.category = 1, event.colorType = NVTX_COLOR_ARGB, event.color = 0xffff0000;
@@ -83,7 +84,8 @@ static void interleaved(void)
     REQUIRE(nvtxDomainRangePop(a) == 0);
     REQUIRE(push(a, named("fourth")) == 0);
     sleep_ms(1);
-    REQUIRE(nvtxDomainRangePop(b) == 1 && nvtxDomainRangePop(b) == 0 && nvtxDomainRangePop(a) == 0);
+    REQUIRE(nvtxDomainRangePop(b) == 1);
+    REQUIRE(nvtxDomainRangePop(b) == 0 && nvtxDomainRangePop(a) == 0);
 }
 
 static void deep(void)

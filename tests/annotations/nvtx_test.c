@@ -94,9 +94,10 @@ static void shared_objects_and_forks(void **state)
     (void)state;
     assert_described("nvtx-program plugin " TEST_PROGRAMS "/libnvtx-plugin.so",
                      "host\n plugin\n plugin\n");
-#ifndef __SANITIZE_THREAD__ /* which cannot start a thread in the child of a threaded process */
-    assert_described("nvtx-program forks", "both payload='-1'\n~parent's\nboth payload='-1'\n");
-#endif
+    run_ok("TSAN_OPTIONS=\"$TSAN_OPTIONS die_after_fork=0\" tandem record -o fork.tandem "
+           "nvtx-program forks");
+    assert_string_equal(describe(load("fork.tandem")),
+                        "both payload='-1'\n~parent's\nboth payload='-1'\n");
 }
 
 static void a_range_is_a_capture_range(void **state)

@@ -5,7 +5,8 @@
 static void regions_are_frames_and_criticals_are_locks(void **state)
 {
     (void)state;
-    run_ok("cp " SOURCES "/openmp_program.c . && clang -g -fopenmp openmp_program.c -o program");
+    run_ok("cp " SOURCES "/openmp_program.c . && " CLANG
+           " -g -fopenmp openmp_program.c -o program");
     struct loaded *loaded = record("./program");
     const struct trace_process *process = loaded->trace->processes.items[0];
     assert_int_equal(count_problems(loaded, ""), 0);
@@ -29,7 +30,5 @@ static void regions_are_frames_and_criticals_are_locks(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {SCRATCH_TEST(regions_are_frames_and_criticals_are_locks)};
-    return system("command -v clang >/dev/null")
-               ? 77
-               : cmocka_run_group_tests(tests, NULL, NULL); /* NOLINT(cert-env33-c) */
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
