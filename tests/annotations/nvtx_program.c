@@ -226,6 +226,34 @@ static void forks(void)
     nvtxRangePop();
 }
 
+static uint64_t shared_schema;
+
+static void *join_crowd(void *unused)
+{
+    for (int i = 0; i < 2000; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "name %d", i);
+        nvtxDomainHandle_t domain = nvtxDomainCreateA("crowd");
+        nvtxEventAttributes_t event = i % 2 ? registered(domain, name) : named(name);
+        nvtxRangeId_t range = nvtxDomainRangeStartEx(domain, &event);
+        nvtxDomainRangePushEx(domain, &event);
+        nvtxRangePopPayload(domain, &(nvtxPayloadData_t){shared_schema, sizeof i, &i}, 1);
+        nvtxDomainRangeEnd(domain, range);
+    }
+    return unused;
+}
+
+static void crowd(void)
+{
+    shared_schema = SCHEMA(STATIC, 0, {0, TYPE(INT), "index"});
+    nvtxInitialize(NULL);
+    pthread_t members[4];
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        members[i] = start_thread(join_crowd, NULL);
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        pthread_join(members[i], NULL);
+}
+
 static void steps(void)
 {
     for (int i = 0; i < 4; i++) {
@@ -241,6 +269,6 @@ int main(int argc, char **argv)
     static const struct scenario list[] = {
         SCENARIO(ranges),  SCENARIO(scalars), SCENARIO(interleaved), SCENARIO(deep),
         SCENARIO(threads), SCENARIO(locks),   SCENARIO(counters),    SCENARIO(plugin),
-        SCENARIO(forks),   SCENARIO(steps)};
+        SCENARIO(forks),   SCENARIO(crowd),   SCENARIO(steps)};
     return scenario_main(argc, argv, list, COUNT_OF(list));
 }

@@ -94,10 +94,20 @@ static void shared_objects_and_forks(void **state)
     (void)state;
     assert_described("nvtx-program plugin " TEST_PROGRAMS "/libnvtx-plugin.so",
                      "host\n plugin\n plugin\n");
-    run_ok("TSAN_OPTIONS=\"$TSAN_OPTIONS die_after_fork=0\" tandem record -o fork.tandem "
-           "nvtx-program forks");
-    assert_string_equal(describe(load("fork.tandem")),
-                        "both payload='-1'\n~parent's\nboth payload='-1'\n");
+#ifndef __SANITIZE_THREAD__ /* which supports no threads in the child of a threaded process */
+    assert_described("nvtx-program forks", "both payload='-1'\n~parent's\nboth payload='-1'\n");
+#endif
+}
+
+static void threads_share_names_and_schemas(void **state)
+{
+    (void)state;
+    const struct loaded *loaded = record("nvtx-program crowd");
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, NULL), 4 * 2000);
+    assert_int_equal(count_zones(loaded, TRACK_THREAD, "name 1999"), 4);
+    assert_int_equal(count_zones(loaded, TRACK_ASYNC, "name 1999"), 4);
+    assert_contains(describe(loaded), "\ncrowd:name 1999 index=1999\n");
+    assert_int_equal(count_problems(loaded, ""), 0);
 }
 
 static void a_range_is_a_capture_range(void **state)
@@ -223,6 +233,7 @@ int main(void)
         SCRATCH_TEST(threads_and_their_names),
         SCRATCH_TEST(sync_objects_and_counters),
         SCRATCH_TEST(shared_objects_and_forks),
+        SCRATCH_TEST(threads_share_names_and_schemas),
         SCRATCH_TEST(a_range_is_a_capture_range),
         SCRATCH_TEST(another_tool_is_left_alone),
         SCRATCH_TEST(static_schemas),
