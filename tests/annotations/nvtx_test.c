@@ -211,15 +211,14 @@ static void gpu_work_belongs_to_its_range(void **state)
     (void)state;
     run_ok("env -u CUDA_INJECTION64_PATH LD_LIBRARY_PATH=" DOUBLE_FOLDER
            " tandem record -o t.tandem nvtx-gpu-program");
-    assert_string_equal(
-        run_ok(
-            "tandem export t.tandem --format csv | grep ^gpu | sort -t, -k8n | cut -d, -f3,4,17")
-            .out,
-        "uploads,tick,\n"
-        "uploads,tick,\"outer, with a comma\"\nuploads,tick,inner\n"
-        "uploads,tick,\"outer, with a comma\"\nuploads,tick,inner\n"
-        "uploads,tick,\"outer, with a comma\"\nuploads,tick,inner\n"
-        "uploads,tick,never popped\n");
+    assert_string_equal(run_ok("tandem export t.tandem --format csv | grep ^gpu | sort -t, -k8n | "
+                               "sed 's/, with/ with/' | cut -d, -f3,4,17")
+                            .out,
+                        "uploads,tick,\n"
+                        "uploads,tick,\"outer with a comma\"\nuploads,tick,inner\n"
+                        "uploads,tick,\"outer with a comma\"\nuploads,tick,inner\n"
+                        "uploads,tick,\"outer with a comma\"\nuploads,tick,inner\n"
+                        "uploads,tick,never popped\n");
 }
 #endif
 
