@@ -76,6 +76,7 @@ static boot_list find_boots(struct trace *trace)
 {
     struct dictionary ids = {0};
     boot_list boots = {0};
+    ARRAY_RESERVE(boots, 1);
     for (size_t i = 0; i < trace->processes.count; i++) {
         struct trace_process *process = trace->processes.items[i];
         const struct process_index *contents = process->contents;
@@ -237,8 +238,6 @@ static void fit_counters(struct trace *trace)
 void hosts_fit_clocks(struct trace *trace)
 {
     boot_list boots = find_boots(trace);
-    if (!boots.items)
-        return;
     for (uint32_t i = 0; i < trace->hosts.count; i++)
         align(trace, boots.items, i);
     for (size_t i = 0; i < trace->processes.count; i++) {

@@ -1,20 +1,17 @@
-/* A zone around each MPI call that may wait for another rank, for C and for Fortran. */
+/* The preloaded library: it wraps each MPI call that may wait for another rank, for C and for
+ * Fortran. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "annotations/mpi/mpi.h"
-#include "cpu/recorder.h"
-
-enum role {
-    ORDINARY,
-    STARTS_MPI,
-    ENDS_MPI
-};
 
 /* MPI's error classes are small positive numbers. */
 #define NO_MPI_LIBRARY 1
-
-/* A Fortran binding may call the C one, and MPI may call itself. */
-static _Thread_local unsigned depth __attribute__((tls_model("initial-exec")));
 
 static void *next_definition(_Atomic(void *) *known, const char *name, const void *ours)
 {
@@ -24,22 +21,36 @@ static void *next_definition(_Atomic(void *) *known, const char *name, const voi
     return next;
 }
 
+static const struct mpi_recorder *recorder;
+
+/* Not before the first call, so that the shells and launchers around the program record nothing. */
+static void load_recorder(void)
+{
+    int saved_errno = errno;
+    Dl_info own = {.dli_fname = ""};
+    dladdr(&recorder, &own);
+    const char *slash = strrchr(own.dli_fname, '/');
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s" MPI_RECORDER_LIBRARY,
+             slash ? (int)(slash + 1 - own.dli_fname) : 0, own.dli_fname);
+    void *library = dlopen(path, RTLD_NOW);
+    recorder = library ? dlsym(library, "tandem_mpi_recorder") : NULL;
+    if (!recorder)
+        fprintf(stderr, "tandem: MPI calls are not recorded: %s\n", dlerror());
+    errno = saved_errno;
+}
+
 static tandem_zone enter(tandem_site *site, enum role role)
 {
-    if (depth++)
-        return (tandem_zone){0};
-    tandem_zone zone = tandem_zone_begin(site);
-    if (role == ENDS_MPI)
-        mpi_clocks_end();
-    return zone;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_recorder);
+    return recorder ? recorder->enter(site, role) : (tandem_zone){0};
 }
 
 static void leave(tandem_zone zone, enum role role)
 {
-    if (depth == 1 && role == STARTS_MPI)
-        mpi_clocks_begin();
-    tandem_zone_end(&zone);
-    depth--;
+    if (recorder)
+        recorder->leave(zone, role);
 }
 
 #define PARAMETER(n) word argument##n

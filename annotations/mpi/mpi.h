@@ -6,7 +6,22 @@
 
 #include <stdint.h>
 
+#include <tandem/tandem.h>
+
 typedef uintptr_t word;
+
+enum role {
+    ORDINARY,
+    STARTS_MPI,
+    ENDS_MPI
+};
+
+/* The half that links to the recorder is a library of its own, beside the preloaded one. */
+#define MPI_RECORDER_LIBRARY "libtandem-mpi-recorder.so"
+struct mpi_recorder {
+    tandem_zone (*enter)(tandem_site *site, enum role role);
+    void (*leave)(tandem_zone zone, enum role role);
+};
 
 /* The definition of `name` in the program's MPI library, even if that was loaded privately, as
  * Python's modules are. `ours` is this library's definition, or NULL. NULL if there is none. */

@@ -98,8 +98,9 @@ static void fortran_calls_are_recorded(void **state)
     (void)state;
     if (run("command -v mpi-fortran").status)
         skip();
-    run_ok("confined mpirun -n 2 as-host 1 " RECORD " --mpi mpi-fortran");
+    run_ok("confined mpirun -n 2 as-host 1 " RECORD " --mpi sh -c 'ls; mpi-fortran; true'");
     const struct loaded *loaded = load_ranks();
+    assert_int_equal(loaded->trace->processes.count, 2); /* and not the shell or ls */
     for (size_t i = 0; i < 2; i++)
         assert_string_equal(zone_tree(loaded, loaded->trace->tracks.items[i]),
                             "MPI_Init MPI_Allreduce MPI_Sendrecv MPI_Barrier MPI_Finalize");

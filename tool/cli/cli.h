@@ -60,7 +60,7 @@ enum {
 void cli_window_option(struct trace_window *window, int option, const char *value);
 struct trace_window cli_window_in(const struct trace *trace, struct trace_window window);
 
-/* A trace keeps each of its files open. */
+/* A trace is read faster if it can keep all its files open. */
 void cli_allow_many_files(void);
 
 /* Opens the files that follow the options, and prints the trace's notices. Exits if it cannot. */

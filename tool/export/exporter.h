@@ -68,7 +68,8 @@ static inline char *source_text(const struct trace_site *site)
 /* When to resolve the call stack of a batch's zone. */
 static inline int64_t callstack_time_ns(const struct trace_batch *batch, size_t i)
 {
-    return batch->track->kind == TRACK_GPU ? batch->spans[i].submit_ns : batch->zones[i].end_ns;
+    return batch->spans && batch->track->kind == TRACK_GPU ? batch->spans[i].submit_ns
+                                                           : batch->zones[i].end_ns;
 }
 
 /* The lines of text in `attributes`, joined. Valid for as long as a call stack is. */

@@ -78,6 +78,7 @@ struct cell {
 
 struct pending_rows {
     sqlite3_stmt *insert; /* of ROWS_AT_ONCE rows */
+    size_t rows;
     ARRAY(struct cell) cells;
     struct buffer texts;
 };
@@ -132,9 +133,12 @@ static sqlite3_stmt *prepare_insert(struct database *database, enum table table,
 {
     sqlite3_str *sql = sqlite3_str_new(database->connection);
     sqlite3_str_appendf(sql, "INSERT OR FAIL INTO %s VALUES", shapes[table].name);
-    for (size_t i = 0; i < rows * shapes[table].columns; i++)
-        sqlite3_str_appendall(sql, !i ? "(?" : i % shapes[table].columns ? ",?" : "),(?");
-    sqlite3_str_appendall(sql, ")");
+    for (size_t row = 0; row < rows; row++) {
+        sqlite3_str_appendall(sql, row ? ",(?" : "(?");
+        for (size_t column = 1; column < shapes[table].columns; column++)
+            sqlite3_str_appendall(sql, ",?");
+        sqlite3_str_appendall(sql, ")");
+    }
     char *statement = sqlite3_str_finish(sql);
     sqlite3_stmt *insert = NULL;
     check(database, sqlite3_prepare_v2(database->connection, statement, -1, &insert, NULL));
@@ -145,7 +149,7 @@ static sqlite3_stmt *prepare_insert(struct database *database, enum table table,
 static void insert_pending(struct database *database, enum table table)
 {
     struct pending_rows *pending = &database->pending[table];
-    size_t rows = pending->cells.count / shapes[table].columns;
+    size_t rows = pending->rows;
     if (rows < ROWS_AT_ONCE || !pending->insert) {
         sqlite3_finalize(pending->insert);
         pending->insert = rows ? prepare_insert(database, table, rows) : NULL;
@@ -167,7 +171,7 @@ static void insert_pending(struct database *database, enum table table)
         check(database, sqlite3_step(insert));
         sqlite3_reset(insert);
     }
-    pending->cells.count = pending->texts.size = 0;
+    pending->rows = pending->cells.count = pending->texts.size = 0;
 }
 
 static void add_cells(struct database *database, enum table table, const struct cell *cells)
@@ -183,7 +187,7 @@ static void add_cells(struct database *database, enum table table, const struct 
         cell->kept.size = clean.size;
         buffer_append(&pending->texts, clean.data, clean.size);
     }
-    if (pending->cells.count == ROWS_AT_ONCE * shapes[table].columns)
+    if (++pending->rows == ROWS_AT_ONCE)
         insert_pending(database, table);
 }
 #define ADD_ROW(database, table, ...) add_cells(database, table, (struct cell[]){__VA_ARGS__})
