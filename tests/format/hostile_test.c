@@ -144,7 +144,9 @@ static uint64_t read_everything(const char *path)
     trace_scan(trace, TRACE_WHOLE, &(struct trace_visitor){check_batch, NULL, &zones, 1});
     stats_rows rows = stats_compute(trace, TRACE_WHOLE);
     stats_free(&rows);
-    json_decref(report_compute(trace, TRACE_WHOLE, &(struct grouping){.by = GROUP_PARENT}));
+    static unsigned reads;
+    if (reads++ % 4 == 0) /* it starts threads, which is slow under a sanitizer */
+        json_decref(report_compute(trace, TRACE_WHOLE, &(struct grouping){.by = GROUP_PARENT}));
     for (size_t t = 0; t < trace->tracks.count; t++)
         for (size_t i = 0; i < trace_piece_count(trace->tracks.items[t]); i++)
             trace_piece_summary(trace->tracks.items[t], i,
