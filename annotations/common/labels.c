@@ -187,7 +187,8 @@ struct label *label_qualified(const char *kind, struct bytes scope, struct bytes
     buffer_append(&name, scope.data, scope.size);
     buffer_append(&name, ": ", scope.size ? 2 : 0);
     buffer_append(&name, text.data, text.size);
-    struct label *label = label_get(&(struct label_key){.kind = kind, .text = buffer_bytes(&name)});
+    struct bytes joined = name.data ? buffer_bytes(&name) : bytes_of("", 0);
+    struct label *label = label_get(&(struct label_key){.kind = kind, .text = joined});
     buffer_free(&name);
     return label;
 }
