@@ -16,7 +16,7 @@ static int compare_matches(const void *left, const void *right, void *order)
 
 void matches_finish(struct matches *matches)
 {
-    if (matches->kept.count)
+    if (matches->kept.items)
         qsort_r(matches->kept.items, matches->kept.count, sizeof(struct match), compare_matches,
                 &matches->order);
     matches->cut = matches->kept.count >= MATCHES_MAX;

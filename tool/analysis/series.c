@@ -164,7 +164,7 @@ static uint64_t count_until(const struct series_store *store, const struct serie
         else
             high = middle;
     }
-    struct series_item items[BLOCK_ITEMS];
+    struct series_item items[BLOCK_ITEMS] = {0};
     size_t count = read_items(store, series, low, items), within = 0;
     while (within < count && items[within].start_ns <= ns)
         within++;

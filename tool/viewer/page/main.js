@@ -17,6 +17,7 @@ let page;
 async function catchUp() {
   const state = await fetchState();
   if (state.failure) {
+    showLoading({ ...state, replayed: true });
     showFailure(state.failure);
     return 0;
   }

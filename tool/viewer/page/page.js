@@ -81,6 +81,7 @@ export class Page {
     byId('fit').addEventListener('click', () => this.view.fit());
     byId('follow').addEventListener('click', () => this.view.follow(!this.view.following));
     byId('show-help').addEventListener('click', () => /** @type {HTMLDialogElement} */ (byId('help')).showModal());
+    document.body.classList.remove('opening');
     this.setTrace(trace);
     this.scroller.focus();
   }

@@ -61,7 +61,7 @@ function drawRangeLength(surface, theme, view, left, { startNs, endNs }) {
 export function drawRuler(surface, theme, view, left, range) {
   surface.begin(theme.panel);
   const { context, width, height } = surface;
-  const unitNs = [1e3, 1e6, 1e9].find((unit) => unit >= view.spanNs);
+  const unitNs = [1e3, 1e6, 1e9].find((unit) => unit >= 10 * view.spanNs);
   const baseNs = unitNs ? Math.max(Math.floor(view.fromNs / unitNs), 0) * unitNs : 0;
   const [takenFrom, takenTo] = (range && drawRangeLength(surface, theme, view, left, range)) ?? [0, 0];
   context.font = `11px ${theme.sans}`;
