@@ -158,7 +158,7 @@ const TALL = { viewport: { width: 1400, height: 1000 } };
 pageTest('every kind of event has a track', GAME, TALL, async (viewer, page) => {
   assert.deepEqual((await viewer.trackNames()).slice(0, 10),
     ['Frames', 'Messages', 'main', 'audio', 'queue', 'world', 'textures', 'crates', 'script', 'main']);
-  assert.match(await page.locator('.process').innerText(), /build 7/);
+  assert.match(await page.locator('.process').first().innerText(), /build 7/);
   const slow = await viewer.widest('Frames', 0, 7);
   assert.match(await viewer.hover(slow), /^Frame 15\s+Duration/);
   assert.equal(await page.locator('#details canvas').evaluate((canvas) => canvas.getContext('2d').getImageData(0, 0, 1, 1).data[0]), 150);
@@ -206,7 +206,7 @@ pageTest('a rare value among many events is seen', ['viewer-scenes', 'flood'], {
 });
 
 pageTest('a process that recorded nothing shows how it was scheduled', ['sleep', '0.2'], {}, async (viewer, page) => {
-  assert.match(await page.locator('.process').innerText(), /sleep/);
+  assert.match(await page.locator('.process').first().innerText(), /sleep/);
   assert.deepEqual(await viewer.trackNames(), ['sleep']);
 });
 
