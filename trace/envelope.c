@@ -35,7 +35,7 @@ void constraints_add_thinned(struct constraints *constraints, enum side side,
                              struct constraint added)
 {
     struct constraint_list *list = &constraints->sides[side];
-    list->bucket_ns = fmax(list->bucket_ns, FIRST_BUCKET_NS);
+    list->bucket_ns = larger(list->bucket_ns, FIRST_BUCKET_NS);
     if (merge(list, list->all.count, side, added))
         return;
     constraints_add(constraints, side, added);
@@ -104,20 +104,34 @@ double envelope_build(struct envelope *envelope, double drift,
     for (size_t i = envelope->points.count; i--;) {
         if (i + 1 < envelope->points.count)
             tighten(&points[i], &points[i + 1], drift);
-        crossing = fmax(crossing, points[i].lower - points[i].upper);
+        crossing = larger(crossing, points[i].lower - points[i].upper);
     }
     return crossing;
+}
+
+/* The last point at or before `x`, or else the first. Zones come nearly in order, so it is mostly
+ * the one that this thread found last, or the next. */
+static const struct envelope_point *point_before(const struct envelope *envelope, double x)
+{
+    static __thread size_t last_found;
+    const struct envelope_point *points = envelope->points.items, *before = points;
+    size_t count = envelope->points.count;
+    for (size_t i = last_found; i < last_found + 2 && i + 1 < count && points[i].x <= x; i++)
+        if (points[i + 1].x > x)
+            return &points[last_found = i];
+    for (size_t left = count; left > 1; left -= left / 2)
+        before += before[left / 2].x <= x ? left / 2 : 0;
+    last_found = (size_t)(before - points);
+    return before;
 }
 
 struct envelope_point envelope_at(const struct envelope *envelope, double x)
 {
     struct envelope_point at = {.x = x, .lower = -INFINITY, .upper = INFINITY};
-    const struct envelope_point *before = envelope->points.items;
     size_t count = envelope->points.count;
     if (!count)
         return at;
-    for (size_t left = count; left > 1; left -= left / 2)
-        before += before[left / 2].x <= x ? left / 2 : 0;
+    const struct envelope_point *before = point_before(envelope, x);
     tighten(&at, before, envelope->drift);
     at.estimate = before->estimate;
     if (before->x <= x && before + 1 < envelope->points.items + count) {
@@ -147,7 +161,7 @@ double envelope_test(const struct envelope *envelope, struct constraints *constr
             inside++;
         }
         if (list->all.count)
-            worst = fmax(worst, 1 - (double)inside / (double)list->all.count);
+            worst = larger(worst, 1 - (double)inside / (double)list->all.count);
         if (remove)
             list->all.count = inside;
     }

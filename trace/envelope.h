@@ -9,6 +9,17 @@
 
 #include "trace/array.h"
 
+/* fmax() and fmin() are calls into the library, and these run several times for each GPU zone. */
+static inline double larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+static inline double smaller(double a, double b)
+{
+    return a < b ? a : b;
+}
+
 enum side {
     SIDE_LOWER,
     SIDE_UPPER,

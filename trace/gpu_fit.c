@@ -42,7 +42,8 @@ struct gpu_fit {
 
 static int64_t to_integer(double value)
 {
-    return llround(fmin(fmax(value, -SPAN_MAX_NS), SPAN_MAX_NS));
+    value = smaller(larger(value, -SPAN_MAX_NS), SPAN_MAX_NS);
+    return (int64_t)(value + copysign(0.5, value));
 }
 
 static int64_t wrapped(const struct gpu_fit *fit, uint64_t difference)
@@ -163,7 +164,7 @@ static void add_segment(struct gpu_fit *fit, const struct gpu_sample *samples, s
     ticks = segment->anchors.items[last].ticks - segment->anchors.items[first].ticks;
     if (ticks > 0) {
         struct rate_range range = rates_between(&samples[first], &samples[last], ticks, GRAIN_NS);
-        segment->rate = fmin(fmax(segment->rate, range.least), range.most);
+        segment->rate = smaller(larger(segment->rate, range.least), range.most);
     }
     for (size_t i = 0; i < count; i++)
         for (enum side side = samples[i].flags & SAMPLE_ONE_SIDED ? SIDE_UPPER : SIDE_LOWER;
@@ -236,7 +237,7 @@ static struct located locate_in(const struct gpu_fit *fit, struct segment *segme
                   (double)(command->seen_ns - segment->origin_ns);
     double early = (double)(earliest_ns(command) - segment->origin_ns) - at.rough_start_ns;
     /* With no submit to go by, the segment that puts it nearest before its being seen wins. */
-    at.misfit_ns = fmax(fmax(late, early), 0);
+    at.misfit_ns = larger(larger(late, early), 0);
     return at;
 }
 
@@ -264,8 +265,8 @@ static bool locate(const struct gpu_fit *fit, const struct gpu_command *command,
         double apart_ns = fabs((double)(segment->origin_ns - at->segment->origin_ns) +
                                other.rough_start_ns - at->rough_start_ns);
         /* A rough placement is good to a sampling interval's drift, which is far below this. */
-        bool both_fit = fmax(other.misfit_ns, at->misfit_ns) < apart_ns / 4;
-        double doubt_ns = fmax(at->doubt_ns, both_fit ? apart_ns : 0);
+        bool both_fit = larger(other.misfit_ns, at->misfit_ns) < apart_ns / 4;
+        double doubt_ns = larger(at->doubt_ns, both_fit ? apart_ns : 0);
         if (other.misfit_ns < at->misfit_ns)
             *at = other;
         at->doubt_ns = doubt_ns;
@@ -361,7 +362,8 @@ static double knot_cost(const struct envelope_point *point, enum side hugged, do
         *value = point->lower + gap / 2;
         return gap;
     }
-    *value = hugged == SIDE_UPPER ? point->upper : point->lower + fmin(gap / 2, LAUNCH_LATENCY_NS);
+    *value =
+        hugged == SIDE_UPPER ? point->upper : point->lower + smaller(gap / 2, LAUNCH_LATENCY_NS);
     if (!point->touches[hugged])
         return INFINITY;
     return hugged == SIDE_UPPER ? point->upper : -point->lower;
@@ -386,7 +388,7 @@ static void choose_knots(const struct envelope *from, enum side hugged, struct e
         }
     }
     if (hugged == SIDES && costs.count) {
-        double loosest = 3 * fmax(median(costs.items, costs.count), 0) + 500;
+        double loosest = 3 * larger(median(costs.items, costs.count), 0) + 500;
         knots->points.count = 0;
         for (size_t i = 0; i < costs.count; i++)
             if (knots->points.items[i].upper - knots->points.items[i].lower <= loosest)
@@ -418,8 +420,8 @@ static bool solve_segment(struct segment *segment, bool premapped)
         struct envelope_point *point = &envelope->points.items[i];
         point->estimate = envelope_at(&knots, point->x).estimate;
         /* Bounds that disagree with each other are in no position to correct the estimate. */
-        point->estimate = fmin(fmax(point->estimate, point->lower - segment->slack_ns),
-                               point->upper + segment->slack_ns);
+        point->estimate = smaller(larger(point->estimate, point->lower - segment->slack_ns),
+                                  point->upper + segment->slack_ns);
     }
     free(knots.points.items);
     constraints_clear(&segment->samples);
@@ -437,7 +439,7 @@ struct trace_gpu_clock gpu_fit_solve(struct gpu_fit *fit)
     for (size_t i = 0; i < fit->segments.count; i++) {
         struct segment *segment = &fit->segments.items[i];
         clock.samples_rejected |= solve_segment(segment, fit->kind.premapped);
-        clock.drift_limit_ppm = fmax(clock.drift_limit_ppm, segment->envelope.drift * 1e6);
+        clock.drift_limit_ppm = larger(clock.drift_limit_ppm, segment->envelope.drift * 1e6);
         if (segment->anchors.count > most_anchors) {
             most_anchors = segment->anchors.count;
             clock.drift_ppm = (fit->kind.period_ns / segment->rate - 1) * 1e6;
@@ -452,8 +454,8 @@ struct trace_gpu_clock gpu_fit_solve(struct gpu_fit *fit)
 static double place_ticks(const struct segment *segment, double ticks, double *error_ns)
 {
     struct envelope_point at = envelope_at(&segment->envelope, ticks * segment->rate);
-    double error = fmax(at.upper - at.estimate, at.estimate - at.lower);
-    *error_ns = fmax(*error_ns, error + segment->slack_ns + segment->rate);
+    double error = larger(at.upper - at.estimate, at.estimate - at.lower);
+    *error_ns = larger(*error_ns, error + segment->slack_ns + segment->rate);
     return at.x + at.estimate;
 }
 
@@ -466,7 +468,7 @@ bool gpu_fit_place(const struct gpu_fit *fit, const struct gpu_command *command,
     const struct segment *segment = at.segment;
     double error = 0;
     double start = place_ticks(segment, at.start_ticks, &error);
-    double end = fmax(place_ticks(segment, at.start_ticks + at.length_ticks, &error), start);
+    double end = larger(place_ticks(segment, at.start_ticks + at.length_ticks, &error), start);
     error += at.doubt_ns;
 
     /* The command's own causality holds whatever the clock did. It may move the command, and if it
@@ -475,18 +477,18 @@ bool gpu_fit_place(const struct gpu_fit *fit, const struct gpu_command *command,
                         ? -INFINITY
                         : (double)(command->submit_ns - segment->origin_ns);
     double seen = (double)(command->seen_ns - segment->origin_ns);
-    double shift = fmax(fmin(seen - end, 0), submit - start);
+    double shift = larger(smaller(seen - end, 0), submit - start);
     start += shift;
     end += shift;
-    double causal = fmax(start - submit, fabs(seen - end)) + HOST_CLOCK_ERROR_NS + segment->rate;
+    double causal = larger(start - submit, fabs(seen - end)) + HOST_CLOCK_ERROR_NS + segment->rate;
     if (!isfinite(causal)) /* nothing but the samples says how early it was */
         causal = isfinite(error) ? error + fabs(shift) : seen - start;
-    error = fabs(shift) > error ? causal : fmin(error, causal);
+    error = fabs(shift) > error ? causal : smaller(error, causal);
 
     placement->start_ns = segment->origin_ns + to_integer(start);
     placement->end_ns = segment->origin_ns + to_integer(end);
     placement->error_ns = to_integer(ceil(error));
-    double own = at.length_ticks > 0 ? 1 - fmin((double)command->child / at.length_ticks, 1) : 0;
+    double own = at.length_ticks > 0 ? 1 - smaller((double)command->child / at.length_ticks, 1) : 0;
     placement->self_ns = to_integer((double)(placement->end_ns - placement->start_ns) * own);
     return true;
 }
