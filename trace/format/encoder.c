@@ -42,6 +42,8 @@ struct encoder {
     uint64_t note[CHUNK_FIELDS], body[BODY_FIELDS];
     uint64_t events_last_ticks;
     struct dictionary strings;
+    uint32_t last_string;
+    uint8_t previous_counts[EVENT_TYPES_MAX];
     struct buffer carried, left, events, plain, summary;
     struct problem problems[PROBLEMS_MAX];
     size_t problem_count;
@@ -180,12 +182,17 @@ static struct summary_row *summary_row_at(struct encoder *encoder, uint32_t dept
     return &encoder->rows[CHUNK_EDGES_MAX + depth - encoder->first_depth];
 }
 
+/* A loop's records tend to have the same attributes, so the last are tried before hashing. */
 static uint32_t string_number(struct encoder *encoder, struct bytes string)
 {
-    uint32_t number = string.size ? dictionary_add(&encoder->strings, string) : 0;
-    if (string.size && !number)
-        encoder->block->body.failed = true;
-    return number;
+    if (!string.size)
+        return 0;
+    if (encoder->last_string && encoder->last_string <= encoder->strings.count &&
+        bytes_equal(dictionary_get(&encoder->strings, encoder->last_string), string))
+        return encoder->last_string;
+    encoder->last_string = dictionary_add(&encoder->strings, string);
+    encoder->block->body.failed |= !encoder->last_string;
+    return encoder->last_string;
 }
 
 static void list_zone(struct encoder *encoder, struct buffer *list, uint32_t level,
@@ -362,8 +369,9 @@ static void take_event(struct encoder *encoder, const struct record *record)
         out = put_varint(out, zigzag(record->fields[i] - previous[i]));
         previous[i] = record->fields[i];
     }
-    for (uint32_t i = record->field_count; i < FORMAT_FIELDS_MAX; i++)
+    for (uint32_t i = record->field_count; i < encoder->previous_counts[record->type]; i++)
         previous[i] = 0;
+    encoder->previous_counts[record->type] = (uint8_t)record->field_count;
     buffer_commit(&encoder->events, out);
 }
 
@@ -471,17 +479,20 @@ static void write_plain_body(struct encoder *encoder)
 static void pack_body(struct encoder *encoder)
 {
     enum {
-        WORTH_PACKING = 64
+        WORTH_PACKING = 64,
+        EVENT_ACCELERATION = 8
     };
     struct bytes plain = buffer_bytes(&encoder->plain);
     uint8_t *out = buffer_reserve(&encoder->block->body, plain.size);
     if (!out)
         return;
+    /* Events are mostly differences of times, in which LZ4 searches long for little. */
+    int acceleration = encoder->events.size > plain.size / 2 ? EVENT_ACCELERATION : 1;
     size_t size = 0;
     if (plain.size >= WORTH_PACKING)
         size =
             (size_t)LZ4_compress_fast_extState(&encoder->lz4, (const char *)plain.data, (char *)out,
-                                               (int)plain.size, (int)plain.size - 1, 1);
+                                               (int)plain.size, (int)plain.size - 1, acceleration);
     if (!size)
         size = (size_t)(put_bytes(out, plain) - out);
     buffer_commit(&encoder->block->body, out + size);
