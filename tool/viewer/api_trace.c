@@ -27,6 +27,7 @@ static json_t *process_json(const struct request *request, const struct trace_pr
     json_object_set_new(json, "name", page_text(process->name));
     json_object_set_new(json, "command", page_text(process->command));
     json_object_set_new(json, "host", page_text(process->host));
+    json_object_set_new(json, "label", page_text(process->label));
     json_object_set_new(json, "pid", json_integer(process->pid));
     json_object_set_new(json, "ending", json_string(endings[process->ending]));
     json_object_set_new(json, "droppedZones", json_real((double)process->dropped_zones));

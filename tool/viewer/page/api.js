@@ -10,6 +10,7 @@
  * @property {string} name
  * @property {string} command
  * @property {string} host
+ * @property {string} [label] Its rank or pid, and its host; none if it recorded nothing itself.
  * @property {number} pid
  * @property {'missing' | 'running' | 'exited' | 'recovered'} ending
  * @property {number} droppedZones

@@ -1,7 +1,7 @@
 // The card that describes what is under the pointer.
 
 import { byId, element, swatch } from './dom.js';
-import { amount, counted, exactTime, roughTime, shortened } from './format.js';
+import { amount, counted, exactTime, placeOf, roughTime, shortened } from './format.js';
 /** @import { Stack, Stall, Stretch, Trace, Track, Zone } from './api.js' */
 
 /**
@@ -84,7 +84,7 @@ export function zoneParts(trace, zone, whole) {
   const parts = [element('h2', '', swatch(plotted ? style.tint : zone.tint), shortened(zone.name, nameMax)), factTable(timesOf(trace, zone))];
   /** @param {string} title @param {Node | string} content */
   const add = (title, content) => parts.push(element('section', '', whole ? element('h3', '', title) : '', content));
-  const source = [zone.function, zone.file && `${zone.file}:${zone.line}`].filter(Boolean).join('\n');
+  const source = [zone.function, placeOf(zone)].filter(Boolean).join('\n');
   if (zone.image) add('Image', pictureOf(zone.image));
   if (zone.texts.length) add('Text', shortened(zone.texts.join('\n'), textMax));
   if (zone.fields.length) add('Fields', factTable(zone.fields, nameMax));

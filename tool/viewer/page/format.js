@@ -71,3 +71,11 @@ export function counted(count, noun, plural = `${noun}s`) {
 export function shortened(text, length) {
   return text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…` : text;
 }
+
+/**
+ * A zone's place in the source. An annotation's domain stands in for a file, and has no line.
+ * @param {{ file?: string, line?: number }} site
+ */
+export function placeOf({ file, line }) {
+  return file && line ? `${file}:${line}` : file ?? '';
+}

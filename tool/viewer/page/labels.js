@@ -32,8 +32,8 @@ function noteOf({ kind, zones, unfinished, items, tid, api }) {
 }
 
 /** @param {Process} process */
-function processNote({ pid, host, info }) {
-  return [host ? `pid ${pid} on ${host}` : `pid ${pid}`, ...info].join(' · ');
+function processNote({ pid, label, info }) {
+  return [label ?? `pid ${pid}`, ...info].join(' · ');
 }
 
 export class Labels {

@@ -2,7 +2,7 @@
 
 import { paintOf } from './colors.js';
 import { button, byId, element, markCurrent, swatch } from './dom.js';
-import { counted, exactTime, roughTime, shortened } from './format.js';
+import { counted, exactTime, placeOf, roughTime, shortened } from './format.js';
 /** @import { StatsRow, Stretch, Zone } from './api.js' */
 /** @import { Page } from './page.js' */
 
@@ -127,7 +127,7 @@ export class Stats {
     });
     const ticks = new Set([minNs, bins[bins.length >> 1]?.[0], maxNs].map(roughTime));
     this.side.replaceChildren(element('h2', '', swatch(row.tint), shortened(row.name, 400)),
-      element('div', 'source', row.file && `${row.file}:${row.line}`));
+      element('div', 'source', placeOf(row)));
     if (!row.count) return;
     this.side.append(element('div', 'bars', ...bars),
       element('div', 'axis', ...[...ticks].map((text) => element('span', '', text))),
