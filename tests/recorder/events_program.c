@@ -1,5 +1,6 @@
 /* Uses each call of <tandem/events.h>, and pauses. It is also built with TANDEM_DISABLE. */
 #include <semaphore.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -277,6 +278,20 @@ static void manual(void)
     _exit(0);
 }
 
+/* A little of what the other scenarios make much of, for tests/format. */
+static void brief_then_killed(void)
+{
+    tandem_plot_configure("load", TANDEM_PLOT_PERCENT, true, false, 0xff0000);
+    tandem_plot("load", 0.25);
+    tandem_plot_int("count", -3);
+    tandem_fiber *fiber = tandem_fiber_create("fiber");
+    tandem_fiber_enter(fiber);
+    TANDEM_ZONE("on the fiber");
+    tandem_fiber_leave();
+    tandem_fiber_enter(fiber);
+    raise(SIGKILL);
+}
+
 /* Works for 150 ms of CPU time, touches 2,000 pages, and sleeps for 200 ms. */
 static void works_then_sleeps(void)
 {
@@ -293,9 +308,17 @@ static void works_then_sleeps(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        SCENARIO(frames), SCENARIO(plots),  SCENARIO(messages),         SCENARIO(memory),
-        SCENARIO(locks),  SCENARIO(fibers), SCENARIO(pauses),           SCENARIO(steps),
-        SCENARIO(ticks),  SCENARIO(manual), SCENARIO(works_then_sleeps)};
+    static const struct scenario scenarios[] = {SCENARIO(frames),
+                                                SCENARIO(plots),
+                                                SCENARIO(messages),
+                                                SCENARIO(memory),
+                                                SCENARIO(locks),
+                                                SCENARIO(fibers),
+                                                SCENARIO(pauses),
+                                                SCENARIO(steps),
+                                                SCENARIO(ticks),
+                                                SCENARIO(manual),
+                                                SCENARIO(works_then_sleeps),
+                                                SCENARIO(brief_then_killed)};
     return scenario_main(argc, argv, scenarios, COUNT_OF(scenarios));
 }
