@@ -1,6 +1,4 @@
-add_library(tandem-gpu-table OBJECT table.c)
-
-target_sources(tandem PRIVATE collector.c context.c query.c $<TARGET_OBJECTS:tandem-gpu-table>)
+target_sources(tandem PRIVATE collector.c context.c query.c $<TARGET_OBJECTS:tandem-table>)
 
 # Each back end decides whether it can be built.
 add_subdirectory(opencl)

@@ -3,7 +3,7 @@
 #define TANDEM_GPU_CONTEXT_H
 
 #include "gpu/backend.h"
-#include "gpu/table.h"
+#include "trace/format/table.h"
 
 struct context {
     uint32_t number;

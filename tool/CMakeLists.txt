@@ -31,7 +31,7 @@ add_library(tandem-analysis STATIC
     analysis/suitability_schedule.c
     analysis/symbols.c
     analysis/work_order.c)
-target_link_libraries(tandem-analysis PUBLIC tandem-text PRIVATE tandem-gpu-table PkgConfig::LIBDW stdc++ m)
+target_link_libraries(tandem-analysis PUBLIC tandem-text PRIVATE tandem-table PkgConfig::LIBDW stdc++ m)
 
 add_subdirectory(tracy)
 add_subdirectory(viewer)

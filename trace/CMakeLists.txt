@@ -18,6 +18,9 @@ target_link_libraries(tandem-format PUBLIC PkgConfig::LZ4)
 # The reader decodes payloads to show them, and the NVTX collector to check them.
 add_library(tandem-payload OBJECT payload.c payload_value.c)
 
+# Apart from the rest, because it uses malloc and every module may take a copy.
+add_library(tandem-table OBJECT format/table.c)
+
 if(TANDEM_TOOL)
     add_library(tandem-trace STATIC
         array.c

@@ -13,7 +13,7 @@ add_library(tandem-annotations MODULE
     ${PROJECT_SOURCE_DIR}/trace/format/bytes.c
     ${PROJECT_SOURCE_DIR}/trace/format/checksum.c
     $<TARGET_OBJECTS:tandem-payload>
-    $<TARGET_OBJECTS:tandem-gpu-table>)
+    $<TARGET_OBJECTS:tandem-table>)
 target_include_directories(tandem-annotations SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(tandem-annotations PRIVATE tandem Threads::Threads m ${CMAKE_DL_LIBS})
 target_link_options(tandem-annotations PRIVATE LINKER:-z,nodelete LINKER:-z,now)

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "gpu/table.h"
 #include "trace/format/checksum.h"
+#include "trace/format/table.h"
 
 enum {
     NEVER_ENDED_MAX = 64

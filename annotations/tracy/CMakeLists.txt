@@ -22,7 +22,7 @@ tandem_library(tandem-tracy NAME tracy
         locks.c
         process.c
         zone.c
-        $<TARGET_OBJECTS:tandem-gpu-table>)
+        $<TARGET_OBJECTS:tandem-table>)
 target_link_libraries(tandem-tracy PUBLIC tandem PRIVATE Threads::Threads)
 if(TARGET Tandem::vulkan)
     find_package(Vulkan REQUIRED QUIET)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "annotations/tracy/location.h"
-#include "gpu/table.h"
+#include "trace/format/table.h"
 
 struct text {
     char *at; /* `small`, or allocated */

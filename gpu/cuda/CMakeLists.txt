@@ -36,7 +36,7 @@ tandem_library(tandem-cuda NAME cuda
         tracing.c
         zone.c
         $<TARGET_OBJECTS:tandem-cuda-libraries>
-        $<TARGET_OBJECTS:tandem-gpu-table>)
+        $<TARGET_OBJECTS:tandem-table>)
 # A record passes through five of these files.
 get_target_property(inline_across_files tandem INTERPROCEDURAL_OPTIMIZATION_RELEASE)
 if(inline_across_files)

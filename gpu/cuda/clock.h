@@ -3,7 +3,7 @@
 #define TANDEM_GPU_CUDA_CLOCK_H
 
 #include "gpu/backend.h"
-#include "gpu/table.h"
+#include "trace/format/table.h"
 
 struct clock_sample {
     int64_t ns; /* 0: none */

@@ -18,7 +18,7 @@ enum {
     LAUNCHES_MAX = 1 << 20,
     CROWDED = 1 << 15,
     SLAB = 256,
-    BUCKETS = 65521 /* a prime, since a program's launches may be any fixed number of ids apart */
+    BUCKETS = 524287 /* a prime, since a program's launches may be any fixed number of ids apart */
 };
 
 /* ---- The log: any thread writes, and whoever has the lock reads ----------------------------- */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "gpu/cuda/launches.h"
-#include "gpu/table.h"
+#include "trace/format/table.h"
 
 /* From the C++ runtime. */
 char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "gpu/cuda/launches.h"
-#include "gpu/table.h"
+#include "trace/format/table.h"
 
 /* A stream as it stood when the event was last recorded. */
 struct event {

@@ -21,7 +21,7 @@ tandem_library(tandem-opencl NAME opencl
         result.c
         spans.c
         zone.c
-        $<TARGET_OBJECTS:tandem-gpu-table>)
+        $<TARGET_OBJECTS:tandem-table>)
 target_link_libraries(tandem-opencl PUBLIC tandem OpenCL::OpenCL PRIVATE Threads::Threads)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     target_compile_options(tandem-opencl PRIVATE -mprfchw)
@@ -37,7 +37,7 @@ add_library(tandem-opencl-layer MODULE
     layer/kernels.c
     layer/layer.c
     layer/queues.c
-    $<TARGET_OBJECTS:tandem-gpu-table>)
+    $<TARGET_OBJECTS:tandem-table>)
 target_link_libraries(tandem-opencl-layer PRIVATE tandem-opencl Threads::Threads)
 
 add_library(tandem-opencl-witness MODULE layer/witness.c)

@@ -3,7 +3,7 @@
 #define TANDEM_GPU_OPENCL_QUEUE_H
 
 #include "gpu/opencl/engine.h"
-#include "gpu/table.h"
+#include "trace/format/table.h"
 
 /* Records that may await their results on one queue. The driver holds several times as much for
  * each as we do, so this is only reached when the queue has stopped making progress. */

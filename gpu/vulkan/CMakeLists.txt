@@ -27,7 +27,7 @@ tandem_library(tandem-vulkan NAME vulkan
         slab.c
         submit.c
         zones.c
-        $<TARGET_OBJECTS:tandem-gpu-table>)
+        $<TARGET_OBJECTS:tandem-table>)
 target_link_libraries(tandem-vulkan PUBLIC tandem Vulkan::Headers PRIVATE Threads::Threads)
 tandem_package_needs(Vulkan)
 

@@ -23,8 +23,8 @@
 #include <stdatomic.h>
 
 #include "gpu/backend.h"
-#include "gpu/table.h"
 #include "gpu/vulkan/vector.h"
+#include "trace/format/table.h"
 
 enum {
     SLAB_QUERIES = 32, /* as many as a view mask has bits */

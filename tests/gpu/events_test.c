@@ -1,6 +1,6 @@
 /* The eight GPU events, from the calls to the timeline. */
-#include "gpu/table.h"
 #include "tests/support/support.h"
+#include "trace/format/table.h"
 
 static char *output;
 

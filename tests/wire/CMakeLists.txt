@@ -4,5 +4,5 @@ add_library(test-served STATIC served.c)
 target_link_libraries(test-served PUBLIC test-support)
 
 tandem_test(wire SOURCES wire_test.c decoder.c
-            LIBRARIES test-served test-synthetic tandem-gpu-table PkgConfig::LZ4)
+            LIBRARIES test-served test-synthetic tandem-table PkgConfig::LZ4)
 tandem_test(wire-tracy-tools SOURCES tools_test.c LIBRARIES test-served)

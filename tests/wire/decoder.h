@@ -3,8 +3,8 @@
 #ifndef TANDEM_TESTS_WIRE_DECODER_H
 #define TANDEM_TESTS_WIRE_DECODER_H
 
-#include "gpu/table.h"
 #include "tests/support/support.h"
+#include "trace/format/table.h"
 
 /* Texts are kept by pointer, because names arrive after the things that they name. */
 struct name {

@@ -1,9 +1,9 @@
 /* Follows who holds and who waits for each lock. */
 #include <inttypes.h>
 
-#include "gpu/table.h"
 #include "tool/analysis/replay.h"
 #include "trace/format/dictionary.h"
+#include "trace/format/table.h"
 
 /* A thread that holds a lock or waits for it. One that upgrades a shared hold does both. */
 struct user {

@@ -1,7 +1,7 @@
 /* Follows each pool's live allocations. */
-#include "gpu/table.h"
 #include "tool/analysis/names.h"
 #include "tool/analysis/replay.h"
+#include "trace/format/table.h"
 
 struct allocation {
     uint64_t size;

@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "gpu/table.h"
 #include "trace/array.h"
 #include "trace/format/clock.h"
 #include "trace/format/host.h"
+#include "trace/format/table.h"
 #include "trace/format/writer.h"
 #include "trace/parts.h"
 

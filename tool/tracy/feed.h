@@ -3,12 +3,12 @@
 #ifndef TANDEM_TOOL_TRACY_FEED_H
 #define TANDEM_TOOL_TRACY_FEED_H
 
-#include "gpu/table.h"
 #include "tool/analysis/symbols.h"
 #include "tool/tracy/link.h"
 #include "trace/edges.h"
 #include "trace/follow.h"
 #include "trace/format/dictionary.h"
+#include "trace/format/table.h"
 
 /* Ways in which a trace can exceed what Tracy holds. feed.c has the words for each. */
 enum fold {

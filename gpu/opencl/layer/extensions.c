@@ -1,7 +1,7 @@
 /* Functions that a program fetches by name. They are the driver's own, and so pass by the loader's
  * table unless the lookup hands out a wrapper. */
 #include "gpu/opencl/layer/layer.h"
-#include "gpu/table.h"
+#include "trace/format/table.h"
 
 /* From cl_khr_command_buffer, which newer headers hide while it is provisional. */
 typedef void *command_buffer_creator(cl_uint, const cl_command_queue *, const cl_ulong *, cl_int *);

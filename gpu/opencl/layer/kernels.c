@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "gpu/opencl/layer/layer.h"
-#include "gpu/table.h"
+#include "trace/format/table.h"
 
 enum {
     RECENT_BITS = 6

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "gpu/opencl/layer/layer.h"
-#include "gpu/table.h"
+#include "trace/format/table.h"
 
 /* A disguised queue's entry outlives the program's last reference, because its events may. The
  * next queue at that address replaces it. */

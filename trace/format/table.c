@@ -1,4 +1,4 @@
-#include "gpu/table.h"
+#include "trace/format/table.h"
 
 #include <stdlib.h>
 

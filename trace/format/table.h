@@ -1,6 +1,6 @@
-/* A hash table from 64-bit keys to non-NULL pointers, for the GPU modules. Not thread-safe. */
-#ifndef TANDEM_GPU_TABLE_H
-#define TANDEM_GPU_TABLE_H
+/* A hash table from 64-bit keys to non-NULL pointers, on malloc. Not thread-safe. */
+#ifndef TANDEM_FORMAT_TABLE_H
+#define TANDEM_FORMAT_TABLE_H
 
 #include <stdbool.h>
 #include <stddef.h>
