@@ -55,6 +55,7 @@ static void random_tree(uint64_t *state, uint64_t *left, int depth)
         random_tree(state, left, depth + 1);
 }
 
+/* NOLINTNEXTLINE(misc-definitions-in-headers): each program includes this file once */
 void workload_run(enum workload workload, uint64_t zones)
 {
     uint64_t state = 0x2545f4914f6cdd1d;
