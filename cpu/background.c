@@ -5,6 +5,8 @@
 #include "cpu/os.h"
 #include "cpu/recorder.h"
 
+#define START_WAIT_NS (200 * NS_PER_MS)
+
 struct start {
     char name[16];
     void *(*run)(void *);
@@ -12,6 +14,7 @@ struct start {
 };
 
 static _Atomic unsigned running;
+static _Atomic uint32_t starts;
 
 static void *run_thread(void *argument)
 {
@@ -19,6 +22,7 @@ static void *run_thread(void *argument)
     heap_resize(argument, sizeof start, 0);
     os_thread_set_name(start.name);
     running++;
+    os_signal(&starts);
     void *result = start.run(start.argument);
     running--;
     return result;
@@ -35,9 +39,14 @@ int tandem_recorder_start_thread(pthread_t *thread, const char *name, void *(*ru
     if (start) {
         *start = (struct start){.run = run, .argument = argument};
         memcpy(start->name, name, strnlen(name, sizeof start->name - 1));
+        uint32_t before_start = starts;
         error = pthread_create(thread, NULL, run_thread, start);
+        /* Under AddressSanitizer a thread allocates as it starts, and a program that forked just
+         * then would leave its child a locked allocator. */
         if (error)
             heap_resize(start, sizeof *start, 0);
+        else
+            os_wait(&starts, before_start, START_WAIT_NS);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = saved_errno;
