@@ -3,6 +3,10 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
+if(TANDEM_SANITIZE)
+    add_compile_definitions(SANITIZED)
+endif()
+
 add_library(test-support STATIC support/run.c support/zones.c)
 target_link_libraries(test-support PUBLIC tandem-trace PkgConfig::CMOCKA)
 target_compile_definitions(test-support PUBLIC
@@ -22,7 +26,7 @@ function(tandem_test name)
     add_executable(test-${name} ${arg_SOURCES})
     target_link_libraries(test-${name} PRIVATE test-support ${arg_LIBRARIES})
     add_test(NAME ${name} COMMAND test-${name})
-    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS "${arg_LABELS}"
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 240 LABELS "${arg_LABELS}"
                          ENVIRONMENT_MODIFICATION "TSAN_OPTIONS=string_append: atexit_sleep_ms=0")
 endfunction()
 

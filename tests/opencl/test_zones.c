@@ -229,6 +229,8 @@ static void work_in_an_exit_handler_is_collected(void **state)
     assert_int_equal(count_zones(record("at-exit"), TRACK_GPU, "step"), 2);
 }
 
+/* A sanitizer's own locks do not survive a fork while the driver's threads allocate. */
+#ifndef SANITIZED
 static void a_forked_child_doubles_nothing(void **state)
 {
     (void)state;
@@ -238,6 +240,7 @@ static void a_forked_child_doubles_nothing(void **state)
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "in child"), 1);
     assert_int_equal(count_problems(loaded, ""), 0);
 }
+#endif
 
 int main(void)
 {
@@ -262,7 +265,9 @@ int main(void)
         SCRATCH_TEST(pending_work_is_bounded),
         SCRATCH_TEST(a_zone_takes_a_name_text_and_call_stack),
         SCRATCH_TEST(work_in_an_exit_handler_is_collected),
+#ifndef SANITIZED
         SCRATCH_TEST(a_forked_child_doubles_nothing),
+#endif
     };
     return cmocka_run_group_tests(tests, set_up_sanitizers, NULL);
 }

@@ -31,9 +31,7 @@ target_compile_definitions(test-recorder-events PRIVATE
     EVENTS_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/events_program.c"
     LIBRARY_FOLDER="$<TARGET_FILE_DIR:tandem>")
 tandem_test(recorder-lifetime SOURCES lifetime_test.c)
-if(TANDEM_SANITIZE)
-    target_compile_definitions(test-recorder-lifetime PRIVATE SANITIZED)
-else()
+if(NOT TANDEM_SANITIZE)
     tandem_test_program(early-program SOURCES early_program.c LIBRARIES tandem)
     tandem_test_program(descriptor-program SOURCES descriptor_program.c LIBRARIES tandem)
 endif()

@@ -19,7 +19,8 @@ static uint64_t next_printed(void)
     return strtoull(output, (char **)&output, 0);
 }
 
-#ifndef __SANITIZE_THREAD__ /* which supports no threads in the child of a threaded process */
+/* A sanitizer's own locks do not survive a fork while other threads start, end or allocate. */
+#ifndef SANITIZED
 static void a_child_has_its_own_stream(void **state)
 {
     (void)state;
@@ -256,7 +257,7 @@ static void short_lived_threads(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-#ifndef __SANITIZE_THREAD__
+#ifndef SANITIZED
         SCRATCH_TEST(a_child_has_its_own_stream),
 #endif
         SCRATCH_TEST(zones_in_a_signal_handler),
