@@ -194,6 +194,9 @@ void records_read(uint8_t *buffer, size_t size)
             if (result != CUPTI_SUCCESS)
                 break;
             batch[count++] = record;
+            /* Another core wrote them, and stepping has touched only each one's first line. */
+            for (size_t ahead = 64; ahead <= 256; ahead += 64)
+                __builtin_prefetch((const char *)record + ahead);
         }
         launches_lock();
         for (size_t i = 0; i < count; i++)
