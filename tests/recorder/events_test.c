@@ -240,8 +240,10 @@ static void running_or_blocked(void **state)
         if (usage->pid != usage->tid || strncmp(usage->name, "events-", 7) != 0)
             continue;
         const struct trace_usage_sample *last = &usage->samples.items[usage->samples.count - 1];
+        if (last->minor_faults < 2000)
+            continue; /* LeakSanitizer's helper process, which has the program's name */
         assert_in_range(last->running_ns, 145 * MS, 300 * MS);
-        assert_true(last->minor_faults >= 2000 && usage->samples.count >= 4);
+        assert_true(usage->samples.count >= 4);
         assert_true(last->ns - usage->samples.items->ns - last->running_ns - last->queued_ns >
                     50 * MS);
         annotated += usage->track == trace->tracks.items[0];

@@ -93,12 +93,17 @@ static void two_thousand_live_threads(void **state)
 static void a_plugin_is_replaced_at_its_address(void **state)
 {
     (void)state;
-    struct loaded *loaded = record("plugins");
-    assert_string_equal(zone_tree(loaded, loaded->trace->tracks.items[0]),
-                        "plugin-a plugin-b plugin-a");
-    assert_ptr_equal(loaded->zones.items[0].site, loaded->zones.items[2].site);
-    uint64_t first_address = next_printed();
-    assert_int_equal(next_printed(), first_address);
+    /* Another thread's mapping may take the first plugin's place, so it may need a few tries. */
+    bool same_address = false;
+    for (int tries = 0; tries < 20 && !same_address; tries++) {
+        struct loaded *loaded = record("plugins");
+        assert_string_equal(zone_tree(loaded, loaded->trace->tracks.items[0]),
+                            "plugin-a plugin-b plugin-a");
+        assert_ptr_equal(loaded->zones.items[0].site, loaded->zones.items[2].site);
+        uint64_t first_address = next_printed();
+        same_address = next_printed() == first_address;
+    }
+    assert_true(same_address);
 }
 
 /* 32 producers outrun the drain on any machine that has few cores; with many they may not. */
