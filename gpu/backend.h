@@ -108,9 +108,6 @@ struct gpu_source {
     void (*calibrate)(struct gpu_source *source);
     /* May be NULL. Called at exit in place of the last collect, on any thread. */
     void (*finish)(struct gpu_source *source);
-    /* May be NULL. Called soon after the recording pauses or resumes, for a back end whose
-     * driver has a cost even when nothing is submitted to the recorder. */
-    void (*pause)(struct gpu_source *source, bool paused);
     /* May be NULL. Called after tandem_gpu_source_retire(), once collect has returned false. The
      * collector has let go of the source by then. */
     void (*release)(struct gpu_source *source);
@@ -118,7 +115,7 @@ struct gpu_source {
     /* The collector's. */
     struct gpu_source *next;
     uint64_t sampled_ns;
-    bool worked, retired, paused;
+    bool worked, retired;
 };
 
 /* Starts polling `source` every few milliseconds, and once more at exit. Call it after the driver

@@ -39,10 +39,6 @@ static bool poll_sources(void)
     pthread_mutex_lock(&collector.mutex);
     for (struct gpu_source **link = &collector.sources; *link && session_start();) {
         struct gpu_source *source = *link;
-        bool paused = !session_wanted();
-        if (source->pause && paused != source->paused)
-            source->pause(source, paused);
-        source->paused = paused;
         bool worked = source->collect(source), done = source->retired && !worked;
         busy |= worked;
         source->worked |= worked;
@@ -162,7 +158,7 @@ void tandem_gpu_source_add(struct gpu_source *source)
     }
     source->next = collector.sources;
     source->sampled_ns = clock_read_ns(CLOCK_MONOTONIC);
-    source->worked = source->retired = source->paused = false;
+    source->worked = source->retired = false;
     session.before_stop = stop;
     collector.sources = source;
     if (!collector.started && !collector.stopping) {
