@@ -179,9 +179,7 @@ static void set_text(const tandem_cl_context *context, enum attribute_type type,
 {
     struct open_zone *zone = text ? current(context) : NULL;
     if (zone)
-        add_attribute(zone, type,
-                      bytes_of(text, length == TANDEM_STRLEN ? strnlen(text, TANDEM_TEXT_MAX)
-                                                             : MIN(length, TANDEM_TEXT_MAX)));
+        add_attribute(zone, type, recorder_text(text, length));
 }
 
 void tandem_cl_zone_set_name(tandem_cl_context *context, const char *name, size_t length)

@@ -85,26 +85,17 @@ TANDEM_API void tandem_cl_v1_begin(tandem_cl_zone *zone, tandem_cl_context *cont
 TANDEM_API void tandem_cl_v1_end(tandem_cl_zone zone) TANDEM_ELSE();
 TANDEM_API cl_event *tandem_cl_v1_event(tandem_cl_context *context) TANDEM_ELSE(NULL);
 
-TANDEM_INLINE bool tandem_cl_v1_wanted(void)
-{
-#ifdef TANDEM_DISABLE
-    return false;
-#else
-    return __atomic_load_n(&tandem_v1_recording, __ATOMIC_RELAXED);
-#endif
-}
-
 /* The `event` argument for one enqueue in the calling thread's innermost open zone of `context`.
  * It is NULL when nothing is being recorded, and the event is Tandem's: pass it straight on. */
 TANDEM_INLINE cl_event *tandem_cl_event(tandem_cl_context *context)
 {
-    return tandem_cl_v1_wanted() ? tandem_cl_v1_event(context) : NULL;
+    return tandem_v1_is_awake() ? tandem_cl_v1_event(context) : NULL;
 }
 
 TANDEM_INLINE tandem_cl_zone tandem_cl_zone_begin(tandem_cl_context *context, tandem_site *site)
 {
     tandem_cl_zone zone = {0, 0};
-    if (tandem_cl_v1_wanted())
+    if (tandem_v1_is_awake())
         tandem_cl_v1_begin(&zone, context, site);
     return zone;
 }
