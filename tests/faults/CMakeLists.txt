@@ -1,0 +1,1 @@
+# What a program, its disk or its user may do to a recording.
