@@ -33,6 +33,13 @@ add_library(tandem-analysis STATIC
     analysis/work_order.c)
 target_link_libraries(tandem-analysis PUBLIC tandem-text PRIVATE tandem-table PkgConfig::LIBDW stdc++ m)
 
+# Which collectors were built.
+add_compile_definitions(ATTACH_CUDA=$<TARGET_EXISTS:tandem-cuda>
+                        ATTACH_NVTX=$<BOOL:${TANDEM_NVTX_INCLUDE_DIR}>
+                        ATTACH_OPENCL=$<TARGET_EXISTS:tandem-opencl-layer>
+                        ATTACH_VULKAN=$<TARGET_EXISTS:tandem-vulkan-layer>)
+
+add_subdirectory(doctor)
 add_subdirectory(tracy)
 add_subdirectory(viewer)
 
@@ -43,7 +50,9 @@ add_executable(tandem-command
     cli/capture_options.c
     cli/child.c
     cli/cli.c
+    cli/complete.c
     cli/diff.c
+    cli/doctor.c
     cli/export.c
     cli/info.c
     cli/info_events.c
@@ -65,36 +74,22 @@ add_executable(tandem-command
     export/sqlite.c
     export/timeline.c)
 set_target_properties(tandem-command PROPERTIES OUTPUT_NAME tandem EXPORT_NAME command)
-target_link_libraries(tandem-command PRIVATE tandem-analysis tandem-text tandem-tracy-server tandem-viewer
-                      PkgConfig::SQLITE)
-if(TARGET tandem-vulkan-layer)
-    target_sources(tandem-command PRIVATE cli/attach_vulkan.c)
-    target_compile_definitions(tandem-command PRIVATE ATTACH_VULKAN)
-    add_dependencies(tandem-command tandem-vulkan-layer)
-endif()
-
-add_dependencies(tandem-command tandem-annotations)
-if(TANDEM_NVTX_INCLUDE_DIR)
-    target_compile_definitions(tandem-command PRIVATE ATTACH_NVTX)
-endif()
-
-if(TARGET tandem-opencl-layer)
-    target_sources(tandem-command PRIVATE cli/attach_opencl.c)
-    target_compile_definitions(tandem-command PRIVATE ATTACH_OPENCL)
-    target_link_libraries(tandem-command PRIVATE ${CMAKE_DL_LIBS})
-    add_dependencies(tandem-command tandem-opencl-layer)
-endif()
-
-file(RELATIVE_PATH bin_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR})
-target_compile_definitions(tandem-command PRIVATE TANDEM_VERSION="${PROJECT_VERSION}"
-                           BIN_TO_LIBRARIES="${bin_to_libraries}" BIN_TO_DATA="${bin_to_data}")
-add_dependencies(tandem-command tandem-mpi)
-install(TARGETS tandem-command EXPORT Tandem)
-
-if(TARGET Tandem::cuda)
+target_link_libraries(tandem-command PRIVATE tandem-analysis tandem-doctor tandem-text
+                      tandem-tracy-server tandem-viewer PkgConfig::SQLITE ${CMAKE_DL_LIBS})
+add_dependencies(tandem-command tandem-annotations tandem-mpi tandem-probe)
+if(TARGET tandem-cuda)
     target_sources(tandem-command PRIVATE cli/attach_cuda.c)
-    target_compile_definitions(tandem-command PRIVATE ATTACH_CUDA)
-    target_link_libraries(tandem-command PRIVATE ${CMAKE_DL_LIBS})
     add_dependencies(tandem-command tandem-cuda)
 endif()
+foreach(api opencl vulkan)
+    if(TARGET tandem-${api}-layer)
+        target_sources(tandem-command PRIVATE cli/attach_${api}.c)
+        add_dependencies(tandem-command tandem-${api}-layer)
+    endif()
+endforeach()
+
+file(RELATIVE_PATH bin_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(tandem-command PRIVATE TANDEM_VERSION="${PROJECT_VERSION}"
+                           BIN_TO_LIBRARIES="${bin_to_libraries}")
+install(TARGETS tandem-command EXPORT Tandem)
+add_subdirectory(manual)

@@ -243,6 +243,7 @@ void hosts_fit_clocks(struct trace *trace)
     for (size_t i = 0; i < trace->processes.count; i++) {
         struct trace_process *process = trace->processes.items[i];
         process->contents->to_trace = boots.items[process->host_index].to_trace;
+        process->counts_cycles = !counts_ns(process->contents);
     }
     free(boots.items);
     fit_counters(trace);

@@ -65,10 +65,11 @@ struct trace_process {
     int32_t rank;        /* under torchrun, MPI or Slurm, or -1 */
     uint32_t host_index; /* in trace.hosts */
     char *host;
-    char *label;   /* "rank 3 on node7", or "pid 512 on node7" if it has no rank */
-    char *command; /* the arguments, joined by spaces */
-    char *name;    /* the program's file name */
-    bool forked;   /* from a process that was recording, with no exec since */
+    char *label;        /* "rank 3 on node7", or "pid 512 on node7" if it has no rank */
+    char *command;      /* the arguments, joined by spaces */
+    char *name;         /* the program's file name */
+    bool forked;        /* from a process that was recording, with no exec since */
+    bool counts_cycles; /* its zones are timed by the cycle counter, and not by the OS clock */
     enum trace_ending ending;
     int64_t start_ns, end_ns;
     int64_t wall_start_ns; /* CLOCK_REALTIME when it began to record */

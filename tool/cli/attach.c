@@ -12,13 +12,13 @@ extern const struct attachment attach_vulkan;
 /* Each collector that was built. */
 static const struct attachment *const attachments[] = {
     &attach_annotations,
-#ifdef ATTACH_CUDA
+#if ATTACH_CUDA
     &attach_cuda,
 #endif
-#ifdef ATTACH_OPENCL
+#if ATTACH_OPENCL
     &attach_opencl,
 #endif
-#ifdef ATTACH_VULKAN
+#if ATTACH_VULKAN
     &attach_vulkan,
 #endif
     &attach_mpi,         NULL,
@@ -26,7 +26,7 @@ static const struct attachment *const attachments[] = {
 
 static struct attach_paths paths;
 
-static char *beside_command(const char *relative)
+char *attach_beside_command(const char *relative)
 {
     char *command = realpath("/proc/self/exe", NULL);
     char *path = text_format("%s/%s", command ? dirname(command) : ".", relative);
@@ -37,8 +37,8 @@ static char *beside_command(const char *relative)
 
 void attach_all(const char *parts)
 {
-    paths = (struct attach_paths){beside_command(BIN_TO_LIBRARIES), beside_command(BIN_TO_DATA),
-                                  parts, text_format("%s/" PARTS_SCRATCH, parts)};
+    paths = (struct attach_paths){attach_beside_command(BIN_TO_LIBRARIES), parts,
+                                  text_format("%s/" PARTS_SCRATCH, parts)};
     mkdir(paths.scratch, 0755);
     for (size_t i = 0; attachments[i]; i++)
         attachments[i]->attach(&paths);
@@ -49,7 +49,7 @@ void attach_review_all(void)
     for (size_t i = 0; attachments[i]; i++)
         if (attachments[i]->review)
             attachments[i]->review(&paths);
-    FREE_ALL((void *)paths.libraries, (void *)paths.data, (void *)paths.scratch);
+    FREE_ALL((void *)paths.libraries, (void *)paths.scratch);
 }
 
 void attach_add_to_list(const char *name, const char *entry, bool first)

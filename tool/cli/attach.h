@@ -7,7 +7,6 @@
 /* All absolute. The build tree has the same layout as the installed one. */
 struct attach_paths {
     const char *libraries; /* PREFIX/lib */
-    const char *data;      /* PREFIX/share */
     const char *parts;     /* the folder that the program's processes write their parts to */
     const char *scratch;   /* an empty folder, which is removed afterwards with all that is in it */
 };
@@ -19,6 +18,9 @@ struct attachment {
      * the user should know. */
     void (*review)(const struct attach_paths *paths);
 };
+
+/* The absolute path of one that starts at the command's folder. The caller frees it. */
+char *attach_beside_command(const char *relative);
 
 void attach_all(const char *parts);
 void attach_review_all(void);

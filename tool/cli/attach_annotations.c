@@ -22,7 +22,7 @@ static void attach(const struct attach_paths *paths)
         cli_say("NVTX and ITT are not recorded: %s is missing", library);
     } else {
         point("ITT", "INTEL_LIBITTNOTIFY64", library);
-#ifdef ATTACH_NVTX
+#if ATTACH_NVTX
         point("NVTX", "NVTX_INJECTION64_PATH", library);
 #endif
     }

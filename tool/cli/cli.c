@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
+#include "tool/cli/complete.h"
+
 const char *cli_command;
 
 __attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments)
@@ -42,6 +44,8 @@ int cli_next_option(int argc, char **argv, const char *letters, const struct opt
     char all[64];
     int mode = *letters == '+' || *letters == '-';
     snprintf(all, sizeof all, "%.*s:h%s", mode, letters, letters + mode);
+    if (completing)
+        return complete_option(argc, argv, all, options);
     int option = getopt_long(argc, argv, all, options, NULL);
     if (option == 'h') {
         fputs(help, stdout);
@@ -58,6 +62,8 @@ int cli_next_option(int argc, char **argv, const char *letters, const struct opt
 
 size_t cli_choice(const char *option, const char *value, const char *const *choices)
 {
+    if (completing)
+        complete_choice(choices);
     char list[256] = "";
     for (size_t i = 0; choices[i]; i++) {
         if (!strcmp(value, choices[i]))

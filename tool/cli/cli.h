@@ -14,6 +14,7 @@ enum {
 };
 
 int diff_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int record_main(int argc, char **argv);

@@ -11,9 +11,9 @@ static const char help[] =
     "Usage: tandem export FILE... --format FORMAT [-o OUT] [--from TIME] [--to TIME]\n\n"
     "Writes the trace for other tools, with times on CLOCK_MONOTONIC_RAW.\n\n"
     "  --format perfetto       protobuf, for ui.perfetto.dev\n"
-    "           chrome         Trace Event JSON, for chrome://tracing, speedscope and Perfetto\n"
-    "           sqlite         a database, with a view named zones; needs -o\n"
-    "           csv            a row for each zone\n"
+    "  --format chrome         Trace Event JSON, for chrome://tracing, speedscope and Perfetto\n"
+    "  --format sqlite         a database, with a view named zones; needs -o\n"
+    "  --format csv            a row for each zone\n"
     "  -o, --output OUT        write to OUT and not to stdout\n" CLI_WINDOW_HELP "\n"
     "Example: tandem export run.tandem --format perfetto -o run.pftrace\n";
 

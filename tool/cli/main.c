@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "tool/cli/cli.h"
+#include "tool/cli/complete.h"
 
 static const struct command {
     const char *name, *summary;
@@ -16,6 +17,7 @@ static const struct command {
     {"export", "write a trace's zones in another format", export_main},
     {"suitability", "predict parallel speed-up from Advisor annotations", suitability_main},
     {"tracy", "serve a trace to Tracy's viewer", tracy_main},
+    {"doctor", "say what can be recorded on this machine, and how to mend the rest", doctor_main},
 };
 
 static void print_help(FILE *out)
@@ -38,6 +40,21 @@ int main(int argc, char **argv)
     if (argc < 2) {
         print_help(stderr);
         return STATUS_USAGE;
+    }
+    /* For the shells' completion scripts: the words that follow are a command line so far. */
+    completing = argc > 2 && !strcmp(argv[1], "complete");
+    argc -= completing;
+    argv += completing;
+    if (completing && (argc == 2 || !strcmp(argv[1], "help"))) {
+        for (size_t i = 0; i < COUNT_OF(commands); i++)
+            puts(commands[i].name);
+        if (*argv[1] == '-')
+            puts("--help\n--version");
+        return STATUS_OK;
+    }
+    if (!strcmp(argv[1], "help") && argc > 2) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
     }
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
         print_help(stdout);

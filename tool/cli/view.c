@@ -15,7 +15,8 @@ static const char help[] =
     "Serves the timeline on loopback until interrupted, and opens it in a browser.\n"
     "The first line on stdout is the URL. A trace that is still growing is shown live.\n\n"
     "  --port N   listen on this port, for an SSH tunnel; by default, any free one\n"
-    "  --no-open  do not start a browser\n";
+    "  --no-open  do not start a browser\n\n"
+    "Example: tandem view rank-*.tandem --port 8000 --no-open\n";
 
 uint16_t showing_port(const char *text)
 {
