@@ -292,7 +292,7 @@ pageTest('statistics agree with the command line, and lead to an instance', GAME
   await viewer.press('t');
   await page.getByRole('button', { name: 'Name' }).click();
   const names = await page.locator('#stats tbody button').allInnerTexts();
-  assert.deepEqual(names, names.toSorted());
+  assert.deepEqual(names, [...names].sort());
   await page.locator('#stats').getByRole('button', { name: 'physics' }).click();
   await viewer.screenshot('stats');
   await page.locator('.bars button').last().click();
