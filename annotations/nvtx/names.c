@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,7 +19,7 @@ enum {
 /* Many programs pass the low half of pthread_self() instead of the system's id. */
 void nvtx_name_thread(uint32_t id, const char *name)
 {
-    if (id == (uint32_t)gettid() || id == (uint32_t)pthread_self())
+    if (id == (uint32_t)syscall(SYS_gettid) || id == (uint32_t)pthread_self())
         tandem_thread_set_name(name);
     else if (name && id)
         tandem_recorder_note(NOTE_THREAD, (uint64_t[THREAD_FIELDS]){[THREAD_TID] = id},

@@ -125,7 +125,7 @@ static void wait_for_change(struct source *source, uint64_t ns)
 {
     uint64_t until_ns = clock_read_ns(CLOCK_MONOTONIC) + ns;
     struct timespec until = {(time_t)(until_ns / NS_PER_S), (long)(until_ns % NS_PER_S)};
-    pthread_cond_clockwait(&source->changed, &source->lock, CLOCK_MONOTONIC, &until);
+    pthread_cond_timedwait(&source->changed, &source->lock, &until);
 }
 
 static void *follow(void *argument)
@@ -179,8 +179,12 @@ struct source *source_open(const char *const *paths, size_t count, void (*say)(c
                               .path_count = count,
                               .say = say,
                               .files_lock = PTHREAD_MUTEX_INITIALIZER,
-                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .changed = PTHREAD_COND_INITIALIZER};
+                              .lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&source->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
     /* It changes the environment the first time only, which must not be on the other thread. */
     symbols_destroy(symbols_create(&(struct trace){0}));
     pthread_mutex_lock(&source->lock);
