@@ -4,6 +4,7 @@ project(Tandem VERSION 0.1.0 LANGUAGES C
 
 option(TANDEM_TOOL "Build the tandem command as well as the recording libraries" ON)
 option(TANDEM_WERROR "Treat compiler warnings as errors" OFF)
+option(TANDEM_ALL_MODULES "Fail if an optional module cannot be built" OFF)
 set(TANDEM_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
@@ -31,6 +32,10 @@ add_subdirectory(gpu)
 add_subdirectory(annotations)
 if(TANDEM_TOOL)
     add_subdirectory(tool)
+    add_executable(Tandem::command ALIAS tandem-command)
+endif()
+if(TANDEM_PORTABLE_KIT)
+    include(cmake/package/Portable.cmake)
 endif()
 set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF) # nothing from here on is installed
 if(PROJECT_IS_TOP_LEVEL AND TANDEM_EXAMPLES)
@@ -44,4 +49,7 @@ if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING AND TANDEM_TOOL)
 endif()
 
 tandem_install_package()
+if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/package/Package.cmake)
+endif()
 tandem_print_modules()

@@ -41,8 +41,13 @@ function(tandem_install_package)
     set(folder ${CMAKE_INSTALL_LIBDIR}/cmake/Tandem)
     get_property(needs GLOBAL PROPERTY TANDEM_PACKAGE_NEEDS)
     configure_file(cmake/TandemConfig.cmake.in TandemConfig.cmake @ONLY)
+    file(RELATIVE_PATH config_to_data ${CMAKE_INSTALL_FULL_LIBDIR}/cmake/Tandem
+         ${CMAKE_INSTALL_FULL_DATADIR})
+    configure_file(cmake/TandemFortran.cmake.in TandemFortran.cmake @ONLY)
     write_basic_package_version_file(TandemConfigVersion.cmake COMPATIBILITY SameMajorVersion)
     install(EXPORT Tandem NAMESPACE Tandem:: FILE TandemTargets.cmake DESTINATION ${folder})
-    install(FILES ${PROJECT_BINARY_DIR}/TandemConfig.cmake
+    install(FILES ${PROJECT_BINARY_DIR}/TandemConfig.cmake ${PROJECT_BINARY_DIR}/TandemFortran.cmake
                   ${PROJECT_BINARY_DIR}/TandemConfigVersion.cmake DESTINATION ${folder})
+    install(FILES LICENSE README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tandem)
+    install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tandem)
 endfunction()

@@ -9,6 +9,12 @@
 #include "cpu/recorder.h"
 #include "cpu/session.h"
 
+/* The tarball carries its own, under other names. */
+#ifndef UNWINDER_FILE
+#define UNWINDER_FILE "libunwind.so.8"
+#define UNWINDER_PREFIX ""
+#endif
+
 enum {
     OWN_FRAMES_MAX = 8,
     BUILD_ID_MAX = 64
@@ -28,8 +34,8 @@ void tandem_recorder_called_from(const void *caller)
 
 static void load_unwinder(void)
 {
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    void *symbol = library ? dlsym(library, "unw_backtrace") : NULL;
+    void *library = dlopen(UNWINDER_FILE, RTLD_NOW | RTLD_LOCAL);
+    void *symbol = library ? dlsym(library, UNWINDER_PREFIX "unw_backtrace") : NULL;
     memcpy(&unwind, &symbol, sizeof unwind);
 }
 
@@ -115,7 +121,8 @@ size_t tandem_recorder_callstack(uint64_t frames[TANDEM_CALLSTACK_MAX], int dept
         found = unwind(addresses, depth + OWN_FRAMES_MAX);
         dl_iterate_phdr(visit_module, &(bool){false});
     } else {
-        tandem_recorder_problem(0, "call stacks were left out: libunwind.so.8 is not installed", 1);
+        tandem_recorder_problem(0, "call stacks were left out: " UNWINDER_FILE " is not installed",
+                                1);
     }
     unwinding = false;
     errno = saved_errno;

@@ -1,9 +1,3 @@
-if(NOT CMAKE_Fortran_COMPILER)
-    tandem_module(Fortran FALSE "a Fortran 2018 compiler (Debian: gfortran)")
-    return()
-endif()
-tandem_module(Fortran TRUE "")
-
 # The components of TracyColors are the C++ header's colours.
 set(colors_header ${PROJECT_SOURCE_DIR}/include/tracy/parts/common/TracyColor.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${colors_header})
@@ -13,15 +7,26 @@ list(TRANSFORM colors REPLACE "(.+) = 0x(.+)" "integer(c_int32_t) :: \\1 = int(z
 list(JOIN colors "\n" colors)
 file(CONFIGURE OUTPUT tracy_colors.inc CONTENT "@colors@\n")
 
+# A module file suits one compiler, so the source is installed for the others. Their C half is in
+# libtandem-tracy, which every compiler can link.
+set(sources advisor_annotate.f90 tracy.f90 tracy_bindings.f90)
+install(FILES ${sources} ${CMAKE_CURRENT_BINARY_DIR}/tracy_colors.inc
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/tandem/fortran)
+target_sources(tandem-tracy PRIVATE support.c)
+
+if(NOT CMAKE_Fortran_COMPILER)
+    tandem_module(Fortran FALSE "a Fortran 2018 compiler (Debian: gfortran)")
+    return()
+endif()
+tandem_module(Fortran TRUE "")
+
 tandem_library(tandem-fortran NAME fortran
     DESCRIPTION "Tandem's Fortran modules"
     PC_REQUIRES tandem-tracy
     PC_CFLAGS "-I\${includedir}/tandem/fortran"
-    SOURCES
-        advisor_annotate.f90
-        support.c
-        tracy.f90
-        tracy_bindings.f90)
+    SOURCES ${sources})
+# Once installed, Tandem::fortran is this or the source: see cmake/TandemFortran.cmake.in.
+set_target_properties(tandem-fortran PROPERTIES EXPORT_NAME fortran-prebuilt)
 target_link_libraries(tandem-fortran PUBLIC tandem-tracy)
 target_compile_options(tandem-fortran PRIVATE
     "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2008;-Wall;-frecursive;-fno-semantic-interposition;-fno-plt>")

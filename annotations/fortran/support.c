@@ -4,7 +4,7 @@
 #include "cpu/recorder.h"
 
 /* The next call stack starts at the caller of the procedure that calls this. */
-void tandem_fortran_skip_frame(void)
+TANDEM_API void tandem_fortran_skip_frame(void)
 {
     uint64_t frames[TANDEM_CALLSTACK_MAX];
     if (tandem_recorder_callstack(frames, 2, __builtin_return_address(0)) == 2)
@@ -13,7 +13,7 @@ void tandem_fortran_skip_frame(void)
 }
 
 /* Fortran's strings have no lasting address, so a fiber is known by the text of its name. */
-void tandem_fortran_fiber_enter(const char *name, size_t size)
+TANDEM_API void tandem_fortran_fiber_enter(const char *name, size_t size)
 {
     const struct recorder_kept *kept =
         tandem_recorder_keep(&(struct recorder_place){.name = recorder_text(name, size)});

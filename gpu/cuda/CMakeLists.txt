@@ -15,8 +15,10 @@ target_include_directories(tandem-cuda-headers SYSTEM INTERFACE ${CUDAToolkit_IN
 
 add_library(tandem-cuda-libraries OBJECT libraries.c)
 target_link_libraries(tandem-cuda-libraries PUBLIC tandem-cuda-headers ${CMAKE_DL_LIBS})
+set(TANDEM_CUPTI_FOLDER "$<TARGET_FILE_DIR:CUDA::cupti>" CACHE STRING
+    "The last place where a recorded program looks for CUPTI")
 target_compile_definitions(tandem-cuda-libraries PRIVATE
-                           BUILD_CUPTI_FOLDER="$<TARGET_FILE_DIR:CUDA::cupti>")
+                           BUILD_CUPTI_FOLDER="${TANDEM_CUPTI_FOLDER}")
 
 tandem_library(tandem-cuda NAME cuda
     DESCRIPTION "Tandem's GPU zones for CUDA"
