@@ -2,92 +2,20 @@
  * 1,080. Usage: bench-view [dense|sparse|irregular [ZONES]]. By default it runs every shape and
  * size. */
 #include <math.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "bench/harness.h"
-#include "tests/viewer/client.h"
-#include "trace/format/clock.h"
+#include "bench/view_session.h"
 
 enum {
-    SCREEN_COLUMNS = 1700,
-    FETCHED_COLUMNS = 2600, /* with the margins */
-    SCREEN_ROWS = 54,
     VIEWS = 300
 };
-
-struct session {
-    struct address address;
-    pid_t server;
-    unsigned threads, rows; /* rows of each thread */
-    double duration_ns;
-};
-
-static double now_ms(void)
-{
-    return (double)clock_read_ns(CLOCK_MONOTONIC) / 1e6;
-}
-
-/* Takes `resource` over. The caller frees the reply. */
-static char *get(const struct session *session, char *resource)
-{
-    char *request =
-        text_format("GET %s%s HTTP/1.1\r\nHost: localhost\r\n", session->address.path, resource);
-    char *reply = exchange(session->address.port, request);
-    if (reply_status(reply) != 200) {
-        fprintf(stderr, "%s failed: %s\n", resource, reply);
-        kill(session->server, SIGTERM);
-        exit(1);
-    }
-    FREE_ALL(resource, request);
-    return reply;
-}
-
-static void start_server(struct session *session)
-{
-    int ends[2];
-    char url[128] = "";
-    if (pipe(ends) || (session->server = fork()) < 0)
-        exit(1);
-    if (!session->server) {
-        dup2(ends[1], STDOUT_FILENO);
-        execlp("tandem", "tandem", "view", "--no-open", "view.tandem", (char *)NULL);
-        _exit(127);
-    }
-    close(ends[1]);
-    if (read(ends[0], url, sizeof url - 1) <= 0)
-        exit(1);
-    close(ends[0]);
-    session->address = address_of(url);
-    char *reply = get(session, text_format("api/trace"));
-    session->duration_ns = strtod(strchr(strstr(reply, "\"durationNs\""), ':') + 1, NULL);
-    free(reply);
-}
-
-/* A screenful of tracks from `track` down. Returns how long the answer took. */
-static double ask_pixels(const struct session *session, unsigned track, double from_ns,
-                         double span_ns, bool thorough)
-{
-    char bands[1024] = "";
-    unsigned end = MIN(track + (thorough ? 1 : SCREEN_ROWS / session->rows), session->threads);
-    for (unsigned i = track; i < end; i++)
-        snprintf(bands + strlen(bands), sizeof bands - strlen(bands), "%s%u.0.%u",
-                 i > track ? "," : "", i, session->rows);
-    double before_ms = now_ms();
-    free(get(session, text_format("api/pixels?bands=%s&from=%.0f&step=%.0f&columns=%d&thorough=%d",
-                                  bands, from_ns - span_ns / 5, ceil(span_ns / SCREEN_COLUMNS),
-                                  FETCHED_COLUMNS, thorough)));
-    return now_ms() - before_ms;
-}
 
 static double ask_zone(const struct session *session, unsigned track, double at_ns, double span_ns)
 {
     double before_ms = now_ms();
-    free(get(session, text_format("api/zone?track=%u&row=2&at=%.0f&step=%.0f", track, at_ns,
-                                  ceil(span_ns / SCREEN_COLUMNS))));
+    free(session_get(session, text_format("api/zone?track=%u&row=2&at=%.0f&step=%.0f", track, at_ns,
+                                          ceil(span_ns / SCREEN_COLUMNS))));
     return now_ms() - before_ms;
 }
 
@@ -147,8 +75,8 @@ static void measure(const struct shape *shape, double zones)
               zones / shape->threads, shape->threads);
     struct session session = {.threads = shape->threads, .rows = shape->rows};
     double before_ms = now_ms();
-    start_server(&session);
-    ask_pixels(&session, 0, 0, session.duration_ns, false);
+    session_start(&session, "view.tandem");
+    session_pixels(&session, 0, 0, session.duration_ns, false);
     bench_at_most("  start to the first picture's data", now_ms() - before_ms, "ms", 1000);
 
     /* Every scale from the whole trace down to 10 microseconds is as likely as any other. */
@@ -158,18 +86,15 @@ static void measure(const struct shape *shape, double zones)
         double span_ns = session.duration_ns * pow(1e4 / session.duration_ns, erand48(seed));
         double from_ns = (session.duration_ns - span_ns) * erand48(seed);
         unsigned track = (unsigned)(erand48(seed) * MAX((int)shape->threads - SCREEN_ROWS, 0));
-        quick_ms[i] = ask_pixels(&session, track, from_ns, span_ns, false);
-        thorough_ms[i] = ask_pixels(&session, track, from_ns, span_ns, true);
+        quick_ms[i] = session_pixels(&session, track, from_ns, span_ns, false);
+        thorough_ms[i] = session_pixels(&session, track, from_ns, span_ns, true);
         hover_ms[i] = ask_zone(&session, track, from_ns + span_ns / 2, span_ns);
     }
     report_times("pan or zoom", quick_ms);
     report_times("one track refined", thorough_ms);
     report_times("hover", hover_ms);
 
-    struct rusage usage;
-    kill(session.server, SIGTERM);
-    wait4(session.server, NULL, 0, &usage);
-    bench_at_most("  server memory", (double)usage.ru_maxrss / 1024, "MB", 256);
+    bench_at_most("  server memory", session_end(&session), "MB", 256);
     measure_window(&session, "stats");
     measure_window(&session, "export --format csv");
     measure_page();
