@@ -38,6 +38,7 @@ if(TANDEM_TOOL)
         hosts.c
         layouts.c
         load.c
+        parallel.c
         parts.c
         piece.c
         pixels.c

@@ -13,13 +13,17 @@ void constraints_add(struct constraints *constraints, enum side side, struct con
     *ARRAY_ADD(constraints->sides[side].all) = added;
 }
 
-/* Merges `added` into the last of the first `count`, if they share a bucket. */
+/* Merges `added` into the last of the first `count`, if they share a bucket. If not, the caller
+ * makes it the last. */
 static bool merge(struct constraint_list *list, size_t count, enum side side,
                   struct constraint added)
 {
     struct constraint *last = count ? &list->all.items[count - 1] : NULL;
-    if (!last || floor(last->x / list->bucket_ns) != floor(added.x / list->bucket_ns))
+    double bucket = floor(added.x / list->bucket_ns);
+    if (!last || bucket != list->last_bucket) {
+        list->last_bucket = bucket;
         return false;
+    }
     if (side == SIDE_LOWER ? added.offset > last->offset : added.offset < last->offset)
         *last = added;
     return true;

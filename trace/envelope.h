@@ -34,7 +34,7 @@ struct constraint {
 struct constraints {
     struct constraint_list {
         ARRAY(struct constraint) all;
-        double bucket_ns;
+        double bucket_ns, last_bucket;
     } sides[SIDES];
 };
 

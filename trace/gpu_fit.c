@@ -247,7 +247,8 @@ static int64_t last_host_ns(const struct segment *segment)
 }
 
 /* A step lies somewhere between two segments' samples, so work near it may belong to either. */
-static bool locate(const struct gpu_fit *fit, const struct gpu_command *command, struct located *at)
+static void choose_segment(const struct gpu_fit *fit, const struct gpu_command *command,
+                           struct located *at)
 {
     enum {
         CANDIDATES_MAX = 8
@@ -271,6 +272,19 @@ static bool locate(const struct gpu_fit *fit, const struct gpu_command *command,
             *at = other;
         at->doubt_ns = doubt_ns;
     }
+}
+
+static inline bool locate(const struct gpu_fit *fit, const struct gpu_command *command,
+                          struct located *at)
+{
+    struct segment *first = fit->segments.items;
+    if (fit->segments.count > 1 || fit->kind.valid_bits < 64)
+        choose_segment(fit, command, at);
+    else /* the usual clock neither steps nor wraps */
+        *at =
+            (struct located){.segment = first,
+                             .start_ticks = (double)(int64_t)(command->start - first->origin_ticks),
+                             .length_ticks = (double)(int64_t)command->length};
     double window_ns = command->submit_ns == TIME_UNKNOWN
                            ? SPAN_MAX_NS / 4
                            : (double)(command->seen_ns - command->submit_ns);

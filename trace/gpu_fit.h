@@ -1,5 +1,5 @@
 /* Places a device's timestamps on the host's clock, with an error bound. One fit serves every
- * API. docs/gpu-time.md explains the method and the assumptions behind the bound.
+ * API. docs/gpu.md explains the method and the assumptions behind the bound.
  *
  * Use: create it from the samples, add every command, solve, then place. */
 #ifndef TANDEM_TRACE_GPU_FIT_H

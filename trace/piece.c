@@ -14,8 +14,8 @@ struct trace_piece trace_piece(const struct trace_track *track, size_t index)
     const struct zone_chunk *chunk = &track->contents->chunks.items[index];
     int64_t first_ns = trace_time_ns(track->process, chunk->first_ticks);
     int64_t last_ns = trace_time_ns(track->process, chunk->first_ticks + chunk->span_ticks);
-    return (struct trace_piece){first_ns,     last_ns,      first_ns,
-                                chunk->zones, chunk->floor, chunk->depth};
+    return (struct trace_piece){first_ns,     last_ns,      first_ns,    chunk->zones,
+                                chunk->floor, chunk->depth, chunk->zones};
 }
 
 size_t trace_piece_summary(const struct trace_track *track, size_t index,
@@ -62,6 +62,20 @@ struct trace_batch trace_read_piece(struct trace_cursor *cursor, const struct tr
     if (track->kind == TRACK_THREAD)
         return zones_read(cursor, track, &track->contents->chunks.items[index]);
     return spans_read(cursor, track, &track->contents->pieces.items[index]);
+}
+
+bool trace_next_spans(struct trace_cursor *cursor, const struct trace_process *process,
+                      struct trace_window window, size_t *position, struct trace_batch *batch)
+{
+    while (*position < process->contents->span_pieces.count) {
+        struct piece_ref ref = process->contents->span_pieces.items[(*position)++];
+        struct trace_piece piece = trace_piece(ref.track, ref.index);
+        if (piece.first_ns <= window.to_ns && piece.last_ns >= window.from_ns) {
+            *batch = trace_read_piece(cursor, ref.track, ref.index);
+            return true;
+        }
+    }
+    return false;
 }
 
 struct trace_batch trace_unfinished(const struct trace_track *track)

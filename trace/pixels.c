@@ -295,11 +295,16 @@ static void add_summaries(struct pixels *pixels, const struct pyramid_node *node
 
 /* ---- Choosing between the two --------------------------------------------------------------- */
 
+static uint64_t cost_of(const struct pixels *pixels, const struct pyramid_node *node)
+{
+    return (uint64_t)trace_piece(pixels->query.track, node->piece).cost + PIECE_COST;
+}
+
 static bool count_cost(void *context, const struct pyramid_node *node)
 {
     struct pixels *pixels = context;
     if (node->is_piece)
-        pixels->whole_cost += node->zones + PIECE_COST;
+        pixels->whole_cost += cost_of(pixels, node);
     return pixels->whole_cost <= pixels->query.budget;
 }
 
@@ -318,7 +323,7 @@ static bool plan_node(void *context, const struct pyramid_node *node)
     }
     if (node->is_piece)
         *ARRAY_ADD(pixels->candidates) =
-            (struct candidate){node->piece, node->zones + PIECE_COST, MAX(span_ns, longest_ns)};
+            (struct candidate){node->piece, cost_of(pixels, node), MAX(span_ns, longest_ns)};
     return true;
 }
 

@@ -86,6 +86,7 @@ struct trace_piece {
     uint32_t zones;
     uint32_t floor; /* the least number of zones that were open during it */
     uint32_t depth; /* the number open at its end */
+    uint32_t cost;  /* reading it takes about as long as this many of a thread's zones */
 };
 
 size_t trace_piece_count(const struct trace_track *track);
@@ -114,6 +115,12 @@ void trace_cursor_destroy(struct trace_cursor *cursor);
 /* A damaged piece gives an empty batch, and is counted in the trace. */
 struct trace_batch trace_read_piece(struct trace_cursor *cursor, const struct trace_track *track,
                                     size_t index);
+
+/* Reads the next piece that overlaps the window, of any of the process's GPU and asynchronous
+ * tracks. `*position` starts at 0; false at the end. Each track's pieces come in their order.
+ * Queues share chunks, so this is much faster than reading them one by one. */
+bool trace_next_spans(struct trace_cursor *cursor, const struct trace_process *process,
+                      struct trace_window window, size_t *position, struct trace_batch *batch);
 
 /* Held in memory, and valid while the trace is open. */
 struct trace_batch trace_unfinished(const struct trace_track *track);

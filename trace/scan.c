@@ -1,6 +1,7 @@
 /* Visits the zones of a window, in parallel. */
 #include "trace/chunk.h"
 #include "trace/format/host.h"
+#include "trace/parallel.h"
 #include "trace/progress.h"
 
 enum {
@@ -9,6 +10,12 @@ enum {
 };
 
 #define UNFINISHED SIZE_MAX
+
+struct worker {
+    _Alignas(64) struct trace_cursor *cursor;
+    ARRAY(struct trace_zone) zones;
+    ARRAY(struct trace_span) spans;
+};
 
 /* A stretch is what a worker takes at once. They depend on the trace and the window alone, so
  * that the result is the same for any number of workers. */
@@ -21,19 +28,7 @@ struct scan {
     size_t stretch_zones, track_zones;
 
     struct progress *progress;
-    _Atomic size_t next_stretch;
-    _Atomic bool stopped;
-    pthread_mutex_t mutex;
-    pthread_cond_t flushed;
-    size_t next_flush;
-};
-
-struct worker {
-    struct scan *scan;
-    unsigned number;
-    pthread_t thread;
-    ARRAY(struct trace_zone) zones;
-    ARRAY(struct trace_span) spans;
+    struct worker workers[TRACE_WORKERS_MAX];
 };
 
 unsigned trace_scan_workers(void)
@@ -103,9 +98,9 @@ static void plan(struct scan *scan)
     *ARRAY_ADD(scan->stretches) = scan->pieces.count;
 }
 
-static void keep_overlapping(struct worker *worker, struct trace_batch *batch)
+static void keep_overlapping(struct worker *worker, struct trace_window window,
+                             struct trace_batch *batch)
 {
-    struct trace_window window = worker->scan->window;
     worker->zones.count = worker->spans.count = 0;
     for (size_t i = 0; i < batch->count; i++) {
         if (batch->zones[i].start_ns > window.to_ns || batch->zones[i].end_ns < window.from_ns)
@@ -119,80 +114,54 @@ static void keep_overlapping(struct worker *worker, struct trace_batch *batch)
     batch->spans = batch->spans ? worker->spans.items : NULL;
 }
 
-static bool visit_piece(struct worker *worker, struct trace_cursor *cursor, struct piece_ref ref)
+static bool visit_piece(struct scan *scan, unsigned number, struct piece_ref ref)
 {
-    const struct scan *scan = worker->scan;
+    struct worker *worker = &scan->workers[number];
     struct trace_batch batch = trace_unfinished(ref.track);
     struct trace_piece piece = {.first_ns = ref.track->first_ns, .last_ns = ref.track->last_ns};
     if (ref.index != UNFINISHED) {
-        batch = trace_read_piece(cursor, ref.track, ref.index);
+        batch = trace_read_piece(worker->cursor, ref.track, ref.index);
         piece = trace_piece(ref.track, ref.index);
     }
     if (piece.first_ns < scan->window.from_ns || piece.last_ns > scan->window.to_ns)
-        keep_overlapping(worker, &batch);
-    return !batch.count || scan->visitor->visit(scan->visitor->context, worker->number, &batch);
+        keep_overlapping(worker, scan->window, &batch);
+    return !batch.count || scan->visitor->visit(scan->visitor->context, number, &batch);
 }
 
-static void flush_in_turn(struct worker *worker, size_t stretch)
+static bool visit_stretch(void *context, unsigned number, size_t stretch)
 {
-    struct scan *scan = worker->scan;
-    pthread_mutex_lock(&scan->mutex);
-    while (scan->next_flush != stretch)
-        pthread_cond_wait(&scan->flushed, &scan->mutex);
-    if (!scan->stopped && !scan->visitor->flush(scan->visitor->context, worker->number))
-        scan->stopped = true;
-    scan->next_flush++;
-    pthread_cond_broadcast(&scan->flushed);
-    pthread_mutex_unlock(&scan->mutex);
+    struct scan *scan = context;
+    struct worker *worker = &scan->workers[number];
+    if (!worker->cursor)
+        worker->cursor = trace_cursor_create(scan->trace);
+    worker->cursor->next_chunk = NULL;
+    for (size_t i = scan->stretches.items[stretch]; i < scan->stretches.items[stretch + 1]; i++)
+        if (!visit_piece(scan, number, scan->pieces.items[i]))
+            return false;
+    return progress_advance(scan->progress, 1);
 }
 
-static void *work(void *argument)
+static bool flush_stretch(void *context, unsigned number, size_t stretch)
 {
-    struct worker *worker = argument;
-    struct scan *scan = worker->scan;
-    struct trace_cursor *cursor = trace_cursor_create(scan->trace);
-    for (size_t stretch;
-         !scan->stopped && (stretch = scan->next_stretch++) + 1 < scan->stretches.count;) {
-        cursor->next_chunk = NULL;
-        for (size_t i = scan->stretches.items[stretch];
-             i < scan->stretches.items[stretch + 1] && !scan->stopped; i++)
-            if (!visit_piece(worker, cursor, scan->pieces.items[i]))
-                scan->stopped = true;
-        if (!progress_advance(scan->progress, 1))
-            scan->stopped = true;
-        if (scan->visitor->flush)
-            flush_in_turn(worker, stretch);
-    }
-    trace_cursor_destroy(cursor);
-    free(worker->zones.items);
-    free(worker->spans.items);
-    return NULL;
+    (void)stretch;
+    const struct trace_visitor *visitor = ((struct scan *)context)->visitor;
+    return visitor->flush(visitor->context, number);
 }
 
 bool trace_scan(struct trace *trace, struct trace_window window,
                 const struct trace_visitor *visitor)
 {
-    struct scan scan = {.trace = trace,
-                        .window = window,
-                        .visitor = visitor,
-                        .mutex = PTHREAD_MUTEX_INITIALIZER,
-                        .flushed = PTHREAD_COND_INITIALIZER};
+    struct scan scan = {.trace = trace, .window = window, .visitor = visitor};
     plan(&scan);
     scan.progress = progress_begin(scan.stretches.count - 1);
-    size_t wanted = MAX(MIN(visitor->workers, scan.stretches.count - 1), 1);
-    struct worker *workers = allocate(wanted, sizeof *workers);
-    unsigned started = 1;
-    for (; started < wanted; started++) {
-        workers[started] = (struct worker){.scan = &scan, .number = started};
-        if (pthread_create(&workers[started].thread, NULL, work, &workers[started]))
-            break;
+    bool whole = parallel_run(
+        &(struct parallel){scan.stretches.count - 1, MIN(visitor->workers, TRACE_WORKERS_MAX),
+                           visit_stretch, visitor->flush ? flush_stretch : NULL, &scan});
+    for (struct worker *worker = scan.workers; worker < scan.workers + TRACE_WORKERS_MAX;
+         worker++) {
+        trace_cursor_destroy(worker->cursor);
+        FREE_ALL(worker->zones.items, worker->spans.items);
     }
-    workers[0].scan = &scan;
-    work(&workers[0]);
-    while (--started)
-        pthread_join(workers[started].thread, NULL);
-    free(workers);
-    free(scan.pieces.items);
-    free(scan.stretches.items);
-    return !scan.stopped;
+    FREE_ALL(scan.pieces.items, scan.stretches.items);
+    return whole;
 }

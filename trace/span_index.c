@@ -1,18 +1,76 @@
 /* Indexes a process's spans. The drain cannot, because a GPU span has no host time until the
  * whole clock has been fitted. So opening reads the span records three times: to fit, to place,
- * and to find those that never ended. It keeps a few words per piece and a bit per span. */
+ * and to find those that never ended. Each time, workers decode chunks side by side and hand them
+ * over in order. It keeps a few words per piece and a bit per span. */
 #include "trace/chunk.h"
+#include "trace/parallel.h"
 
 /* Ids are dense, so a bitmap serves; this bounds it at 512 MB. */
 #define SPAN_ID_MAX UINT32_MAX
 
+enum {
+    SPAN_COST = 8,        /* for trace_piece.cost, which takes in all the spans of its chunk */
+    WORKER_CHUNKS_MIN = 8 /* fewer do not repay starting a thread */
+};
+
+struct fit_command {
+    struct gpu_fit *fit;
+    struct gpu_command command;
+};
+
+/* What a worker has made of its chunk. Placed spans are in the cursor. */
+struct worker {
+    _Alignas(64) struct trace_cursor *cursor;
+    ARRAY(struct fit_command) commands;
+    ARRAY(struct placed_span) unfinished;
+};
+
 struct builder {
-    struct trace_cursor *cursor;
+    struct worker workers[TRACE_WORKERS_MAX];
+    struct trace *trace;
+    ARRAY(const struct event_chunk *) chunks; /* this pass's */
+    void (*decode)(struct builder *, struct worker *, const struct event_chunk *);
+    void (*take)(struct builder *, struct worker *, const struct event_chunk *);
     struct trace_process *process;
     ARRAY(uint64_t) ended; /* a bit for each span id */
     ARRAY(struct placed_span) unfinished;
     uint64_t impossible;
 };
+
+static bool decode_job(void *context, unsigned number, size_t job)
+{
+    struct builder *builder = context;
+    struct worker *worker = &builder->workers[number];
+    if (!worker->cursor)
+        worker->cursor = trace_cursor_create(builder->trace);
+    builder->decode(builder, worker, builder->chunks.items[job]);
+    return true;
+}
+
+static bool take_job(void *context, unsigned number, size_t job)
+{
+    struct builder *builder = context;
+    builder->take(builder, &builder->workers[number], builder->chunks.items[job]);
+    return true;
+}
+
+/* Has `decode` and then `take` called on each chunk that holds events of `type`. */
+static void run_pass(struct builder *builder, enum event_type type,
+                     __typeof__(builder->decode) decode, __typeof__(builder->take) take)
+{
+    const struct process_index *contents = builder->process->contents;
+    builder->chunks.count = 0;
+    for (size_t i = 0; i < contents->event_chunks.count; i++)
+        if (contents->event_chunks.items[i].types >> type & 1)
+            *ARRAY_ADD(builder->chunks) = &contents->event_chunks.items[i];
+    builder->decode = decode;
+    builder->take = take;
+    size_t jobs = builder->chunks.count, workers = jobs / WORKER_CHUNKS_MIN;
+    workers = workers > 1 ? MIN(workers, trace_scan_workers()) : 1;
+    parallel_run(&(struct parallel){jobs, (unsigned)workers, decode_job, take_job, builder});
+}
+
+/* ---- Fitting -------------------------------------------------------------------------------- */
 
 static void create_fits(struct trace_process *process)
 {
@@ -35,17 +93,28 @@ static void create_fits(struct trace_process *process)
     }
 }
 
-static bool add_to_fit(void *context, const struct trace_track *thread,
-                       const struct trace_event *event, const struct bytes *strings)
+static void decode_commands(struct builder *builder, struct worker *worker,
+                            const struct event_chunk *chunk)
 {
-    (void)thread, (void)strings;
-    const struct trace_process *process = context;
-    struct gpu_fit *fit = span_fit(process, event->fields[SPAN_CONTEXT]);
-    if (fit && event->fields[SPAN_OUTCOME] == GPU_TIMED) {
-        struct gpu_command command = span_command(process, event);
-        gpu_fit_add(fit, &command);
+    const struct trace_process *process = builder->process;
+    struct event_reader reader;
+    chunk_open_events(worker->cursor, process, chunk, &reader);
+    worker->commands.count = 0;
+    for (const struct trace_event *event; (event = chunk_next_event(process, &reader));) {
+        if (event->type != EVENT_SPAN_END || event->fields[SPAN_OUTCOME] != GPU_TIMED)
+            continue;
+        struct gpu_fit *fit = span_fit(process, event->fields[SPAN_CONTEXT]);
+        if (fit)
+            *ARRAY_ADD(worker->commands) = (struct fit_command){fit, span_command(process, event)};
     }
-    return true;
+}
+
+static void take_commands(struct builder *builder, struct worker *worker,
+                          const struct event_chunk *chunk)
+{
+    (void)builder, (void)chunk;
+    for (size_t i = 0; i < worker->commands.count; i++)
+        gpu_fit_add(worker->commands.items[i].fit, &worker->commands.items[i].command);
 }
 
 static void fit_clocks(struct builder *builder)
@@ -54,8 +123,7 @@ static void fit_clocks(struct builder *builder)
     if (contexts->count < 2)
         return;
     create_fits(builder->process);
-    trace_scan_events(builder->cursor, builder->process, EVENT_SPAN_END, add_to_fit,
-                      builder->process);
+    run_pass(builder, EVENT_SPAN_END, decode_commands, take_commands);
     /* A clock's owner comes before the contexts that share it. */
     for (size_t number = 1; number < contexts->count; number++) {
         struct trace_track *track = contexts->items[number];
@@ -66,11 +134,7 @@ static void fit_clocks(struct builder *builder)
     }
 }
 
-static struct trace_track *track_for(struct trace_process *process, uint32_t context)
-{
-    track_list *contexts = &process->contents->contexts;
-    return context ? track_at(contexts, context) : load_track(process, contexts, 0, TRACK_ASYNC);
-}
+/* ---- Placing -------------------------------------------------------------------------------- */
 
 static uint32_t take_lane(struct track_index *contents, const struct placed_span *placed)
 {
@@ -98,10 +162,12 @@ static void summarise(struct trace_summary *row, const struct trace_zone *zone)
 }
 
 /* Makes a piece of the placed spans from `first` to `end`, which share a track. */
-static void add_piece(struct builder *builder, struct trace_track *track, struct span_piece piece)
+static void add_piece(struct builder *builder, struct trace_track *track,
+                      const struct trace_cursor *cursor, struct span_piece piece)
 {
     struct track_index *contents = track->contents;
-    piece.bounds = (struct trace_piece){INT64_MAX, INT64_MIN, INT64_MAX, 0, 0, 0};
+    piece.bounds = (struct trace_piece){INT64_MAX, INT64_MIN, INT64_MAX,
+                                        .cost = (uint32_t)cursor->placed.count * SPAN_COST};
     piece.lane_count = (uint32_t)contents->lanes.count;
     piece.lanes_offset = contents->lane_ends.count;
     piece.rows_offset = contents->rows.count;
@@ -110,7 +176,7 @@ static void add_piece(struct builder *builder, struct trace_track *track, struct
 
     struct trace_summary rows[SUMMARY_DEPTHS] = {0};
     for (size_t i = piece.first; i < piece.end; i++) {
-        const struct placed_span *placed = &builder->cursor->placed.items[i];
+        const struct placed_span *placed = &cursor->placed.items[i];
         if (!placed->timed) {
             track->untimed++;
             builder->impossible += !placed->explained;
@@ -130,7 +196,7 @@ static void add_piece(struct builder *builder, struct trace_track *track, struct
     if (!piece.bounds.zones)
         return;
     for (uint32_t lane = 0; lane < SUMMARY_DEPTHS; lane++)
-        if (rows[lane].count && builder->cursor->trace->contents->flags & TRACE_SUMMARIES) {
+        if (rows[lane].count && builder->trace->contents->flags & TRACE_SUMMARIES) {
             rows[lane].row = lane;
             *ARRAY_ADD(contents->rows) = rows[lane];
             piece.row_count++;
@@ -141,10 +207,18 @@ static void add_piece(struct builder *builder, struct trace_track *track, struct
     *ARRAY_ADD(contents->pieces) = piece;
 }
 
-static void add_chunk(struct builder *builder, uint32_t chunk)
+static void decode_spans(struct builder *builder, struct worker *worker,
+                         const struct event_chunk *chunk)
 {
-    struct trace_cursor *cursor = builder->cursor;
-    spans_place(cursor, builder->process, &builder->process->contents->event_chunks.items[chunk]);
+    spans_place(worker->cursor, builder->process, chunk);
+}
+
+static void take_spans(struct builder *builder, struct worker *worker,
+                       const struct event_chunk *from)
+{
+    const struct process_index *contents = builder->process->contents;
+    const struct trace_cursor *cursor = worker->cursor;
+    uint32_t chunk = (uint32_t)(from - contents->event_chunks.items);
     const struct placed_span *placed = cursor->placed.items;
     for (uint32_t first = 0, end = 0; first < cursor->placed.count; first = end) {
         for (; end < cursor->placed.count && placed[end].context == placed[first].context; end++) {
@@ -153,9 +227,9 @@ static void add_chunk(struct builder *builder, uint32_t chunk)
                 *ARRAY_ADD(builder->ended) = 0;
             builder->ended.items[id / 64] |= UINT64_C(1) << id % 64;
         }
-        struct trace_track *track = track_for(builder->process, placed[first].context);
+        struct trace_track *track = track_at(&contents->contexts, placed[first].context);
         if (track)
-            add_piece(builder, track,
+            add_piece(builder, track, cursor,
                       (struct span_piece){.chunk = chunk, .first = first, .end = end});
         else
             load_problem(builder->process, 0,
@@ -164,34 +238,54 @@ static void add_chunk(struct builder *builder, uint32_t chunk)
     }
 }
 
-static bool find_unfinished(void *context, const struct trace_track *thread,
-                            const struct trace_event *event, const struct bytes *strings)
+/* ---- Unfinished spans ----------------------------------------------------------------------- */
+
+static void add_if_unfinished(const struct builder *builder, struct worker *worker,
+                              const struct trace_track *thread, const struct trace_event *event)
 {
-    (void)strings;
-    struct builder *builder = context;
     const uint64_t *fields = event->fields;
     uint64_t id = MIN(fields[SPAN_ID], SPAN_ID_MAX);
     if (id / 64 < builder->ended.count && builder->ended.items[id / 64] >> id % 64 & 1)
-        return true;
+        return;
     int64_t start_ns = trace_time_ns(builder->process, fields[SPAN_TICKS]);
     int64_t end_ns = MAX(builder->process->end_ns, start_ns);
-    *ARRAY_ADD(builder->unfinished) =
+    *ARRAY_ADD(worker->unfinished) =
         (struct placed_span){.zone = {start_ns, end_ns, end_ns - start_ns, event->site, 0, 0},
                              .span = {.id = fields[SPAN_ID],
                                       .origin = thread,
                                       .submit_ns = start_ns,
                                       .depth = (uint32_t)MIN(fields[SPAN_DEPTH], ZONE_DEPTH_MAX)},
                              .context = (uint32_t)MIN(fields[SPAN_CONTEXT], UINT32_MAX)};
-    return true;
+}
+
+static void decode_begins(struct builder *builder, struct worker *worker,
+                          const struct event_chunk *chunk)
+{
+    const struct trace_process *process = builder->process;
+    const struct trace_track *thread = track_at(&process->contents->streams, chunk->stream);
+    struct event_reader reader;
+    chunk_open_events(worker->cursor, process, chunk, &reader);
+    worker->unfinished.count = 0;
+    for (const struct trace_event *event; (event = chunk_next_event(process, &reader));)
+        if (event->type == EVENT_SPAN_BEGIN)
+            add_if_unfinished(builder, worker, thread->contents->listed ? thread : NULL, event);
+}
+
+static void take_unfinished(struct builder *builder, struct worker *worker,
+                            const struct event_chunk *chunk)
+{
+    (void)chunk;
+    for (size_t i = 0; i < worker->unfinished.count; i++)
+        *ARRAY_ADD(builder->unfinished) = worker->unfinished.items[i];
 }
 
 static void add_unfinished(struct builder *builder)
 {
-    trace_scan_events(builder->cursor, builder->process, EVENT_SPAN_BEGIN, find_unfinished,
-                      builder);
+    run_pass(builder, EVENT_SPAN_BEGIN, decode_begins, take_unfinished);
     for (size_t i = 0; i < builder->unfinished.count; i++) {
         struct placed_span *placed = &builder->unfinished.items[i];
-        struct trace_track *track = track_for(builder->process, placed->context);
+        struct trace_track *track =
+            track_at(&builder->process->contents->contexts, placed->context);
         if (!track)
             continue;
         placed->zone.row = take_lane(track->contents, placed);
@@ -200,6 +294,8 @@ static void add_unfinished(struct builder *builder)
         *ARRAY_ADD(track->contents->unfinished_spans) = placed->span;
     }
 }
+
+/* ---- The whole ------------------------------------------------------------------------------ */
 
 static int compare_rows(const void *a, const void *b)
 {
@@ -230,14 +326,17 @@ static void order_lanes(struct trace_track *track)
 void span_index_build(struct trace_cursor *cursor, struct trace_process *process)
 {
     struct process_index *contents = process->contents;
-    struct builder builder = {.cursor = cursor, .process = process};
+    struct builder builder = {
+        .workers[0].cursor = cursor, .trace = cursor->trace, .process = process};
+    /* Made in case it is needed, since the list cannot change while workers read it. */
+    struct trace_track *async = load_track(process, &contents->contexts, 0, TRACK_ASYNC);
     fit_clocks(&builder);
-    for (uint32_t i = 0; i < contents->event_chunks.count; i++) {
-        const struct event_chunk *chunk = &contents->event_chunks.items[i];
-        if (chunk->types >> EVENT_SPAN_END & 1)
-            add_chunk(&builder, i);
-    }
+    run_pass(&builder, EVENT_SPAN_END, decode_spans, take_spans);
     add_unfinished(&builder);
+    if (!async->zones && !async->untimed && !async->contents->unfinished.count) {
+        FREE_ALL(async->contents, async);
+        contents->contexts.items[0] = NULL;
+    }
     for (size_t i = 0; i < contents->contexts.count; i++)
         if (contents->contexts.items[i])
             order_lanes(contents->contexts.items[i]);
@@ -245,6 +344,9 @@ void span_index_build(struct trace_cursor *cursor, struct trace_process *process
         load_problem(process, 0,
                      bytes_of_text("GPU work was not timed: its timestamps cannot be true"),
                      builder.impossible);
-    free(builder.ended.items);
-    free(builder.unfinished.items);
+    for (size_t i = 0; i < TRACE_WORKERS_MAX; i++) {
+        trace_cursor_destroy(i ? builder.workers[i].cursor : NULL);
+        FREE_ALL(builder.workers[i].commands.items, builder.workers[i].unfinished.items);
+    }
+    FREE_ALL(builder.chunks.items, builder.ended.items, builder.unfinished.items);
 }

@@ -59,14 +59,44 @@ static struct placed_span place(const struct trace_process *process,
         .explained = fields[SPAN_OUTCOME] != GPU_TIMED};
 }
 
-static int compare_placed(const void *left, const void *right)
+static int compare_starts(const void *left, const void *right)
 {
     const struct placed_span *a = left, *b = right;
-    if (a->context != b->context)
-        return COMPARE(a->context, b->context);
-    if (a->zone.start_ns != b->zone.start_ns)
-        return COMPARE(a->zone.start_ns, b->zone.start_ns);
-    return COMPARE(a->span.id, b->span.id);
+    int order = COMPARE(a->zone.start_ns, b->zone.start_ns);
+    return order ? order : COMPARE(a->span.id, b->span.id);
+}
+
+/* By one byte of their contexts, and otherwise as they were. */
+static void deal_by_context(struct placed_span *spans, size_t count, unsigned shift)
+{
+    size_t next[UINT8_MAX + 2] = {0};
+    for (size_t i = 0; i < count; i++)
+        next[(spans[i].context >> shift & UINT8_MAX) + 1]++;
+    for (size_t i = 1; i < COUNT_OF(next); i++)
+        next[i] += next[i - 1];
+    struct placed_span *dealt = heap_resize(NULL, 0, count * sizeof *dealt);
+    for (size_t i = 0; i < count; i++)
+        dealt[next[spans[i].context >> shift & UINT8_MAX]++] = spans[i];
+    memcpy(spans, dealt, count * sizeof *dealt);
+    free(dealt);
+}
+
+/* By context and then start. Queues take turns, but each is mostly in order already. */
+static void sort_spans(struct placed_span *spans, size_t count)
+{
+    uint32_t varying = 0;
+    for (size_t i = 1; i < count; i++)
+        varying |= spans[i].context ^ spans[0].context;
+    for (unsigned shift = 0; shift < 32; shift += 8)
+        if (varying >> shift & UINT8_MAX)
+            deal_by_context(spans, count, shift);
+    for (size_t first = 0, end; first < count; first = end) {
+        bool sorted = true;
+        for (end = first + 1; end < count && spans[end].context == spans[first].context; end++)
+            sorted &= compare_starts(&spans[end - 1], &spans[end]) <= 0;
+        if (!sorted)
+            qsort(spans + first, end - first, sizeof *spans, compare_starts);
+    }
 }
 
 void spans_place(struct trace_cursor *cursor, const struct trace_process *process,
@@ -77,16 +107,10 @@ void spans_place(struct trace_cursor *cursor, const struct trace_process *proces
     struct event_reader reader;
     chunk_open_events(cursor, process, from, &reader);
     cursor->placed.count = 0;
-    bool sorted = true;
-    for (const struct trace_event *event; (event = chunk_next_event(process, &reader));) {
-        if (event->type != EVENT_SPAN_END)
-            continue;
-        struct placed_span *placed = ARRAY_ADD(cursor->placed);
-        *placed = place(process, event);
-        sorted &= cursor->placed.count == 1 || compare_placed(placed - 1, placed) <= 0;
-    }
-    if (!sorted)
-        ARRAY_SORT(cursor->placed, compare_placed);
+    for (const struct trace_event *event; (event = chunk_next_event(process, &reader));)
+        if (event->type == EVENT_SPAN_END)
+            *ARRAY_ADD(cursor->placed) = place(process, event);
+    sort_spans(cursor->placed.items, cursor->placed.count);
     cursor->placed_chunk = from;
 }
 

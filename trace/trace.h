@@ -189,6 +189,16 @@ void trace_recover(const char *path);
 /* Never NULL: a site whose definition was lost is named "(unknown)". */
 const struct trace_site *trace_site(const struct trace_process *process, uint32_t id);
 
+/* How many tracks from `first` on belong to its process. */
+static inline size_t trace_process_tracks(const struct trace *trace, size_t first)
+{
+    size_t end = first + 1;
+    while (end < trace->tracks.count &&
+           trace->tracks.items[end]->process == trace->tracks.items[first]->process)
+        end++;
+    return end - first;
+}
+
 /* Whether a pause began between two moments, so that events in between may be missing. */
 bool trace_paused_between(const struct trace_process *process, int64_t from_ns, int64_t to_ns);
 
