@@ -10,6 +10,7 @@ enum {
 
 /* A span that has others inside it. */
 struct outer_span {
+    const struct trace_track *track;
     uint64_t id;
     int64_t end_ns;
     uint32_t depth;
@@ -121,14 +122,15 @@ static void add_thread(struct builder *builder, const struct trace_track *track)
 static int compare_outers(const void *left, const void *right)
 {
     const struct outer_span *a = left, *b = right;
+    if (a->track != b->track)
+        return COMPARE(a->track->index, b->track->index);
     return a->depth != b->depth ? COMPARE(a->depth, b->depth) : COMPARE(a->id, b->id);
 }
 
 /* The node of the last span that was begun before this one, a level further out. */
-static uint32_t parent_of(struct builder *builder, const struct trace_track *track,
-                          const struct outer_span *span, int64_t start_ns)
+static uint32_t parent_of(struct builder *builder, const struct outer_span *span, int64_t start_ns)
 {
-    struct outer_span key = {.id = span->id, .depth = span->depth - 1};
+    struct outer_span key = {.track = span->track, .id = span->id, .depth = span->depth - 1};
     size_t low = 0;
     for (size_t high = span->depth ? builder->outers.count : 0; low < high;) {
         size_t middle = (low + high) / 2;
@@ -138,20 +140,22 @@ static uint32_t parent_of(struct builder *builder, const struct trace_track *tra
             high = middle;
     }
     const struct outer_span *outer = low ? &builder->outers.items[low - 1] : NULL;
-    return outer && outer->depth == key.depth && outer->end_ns >= start_ns
+    return outer && outer->track == key.track && outer->depth == key.depth &&
+                   outer->end_ns >= start_ns
                ? child_of(builder, outer->as_child.parent, outer->as_child)
-               : track->kind;
+               : span->track->kind;
 }
 
 static void visit_spans(struct builder *builder, const struct trace_batch *batch, bool adding)
 {
     for (size_t i = 0; i < batch->count; i++) {
         const struct trace_zone *zone = &batch->zones[i];
-        struct outer_span span = {batch->spans[i].id, zone->end_ns, batch->spans[i].depth, {0}};
+        struct outer_span span = {
+            batch->track, batch->spans[i].id, zone->end_ns, batch->spans[i].depth, {0}};
         if (!in_window(builder, zone))
             continue;
         if (adding) {
-            add_zone(builder, parent_of(builder, batch->track, &span, zone->start_ns), batch, zone);
+            add_zone(builder, parent_of(builder, &span, zone->start_ns), batch, zone);
         } else if (zone->self_ns < zone->end_ns - zone->start_ns) {
             span.as_child = named_node(builder, batch, zone);
             *ARRAY_ADD(builder->outers) = span;
@@ -159,33 +163,41 @@ static void visit_spans(struct builder *builder, const struct trace_batch *batch
     }
 }
 
-static void read_spans(struct builder *builder, const struct trace_track *track, bool adding)
+static void read_spans(struct builder *builder, const struct trace_process *process, bool adding)
 {
-    for (size_t i = 0; i < trace_piece_count(track) && progress_advance(builder->progress, adding);
-         i++) {
-        struct trace_piece piece = trace_piece(track, i);
-        if (piece.first_ns > builder->window.to_ns || piece.last_ns < builder->window.from_ns)
-            continue;
-        struct trace_batch batch = trace_read_piece(builder->cursor, track, i);
+    struct trace_batch batch;
+    for (size_t at = 0, before = 0;
+         trace_next_spans(builder->cursor, process, builder->window, &at, &batch) &&
+         progress_advance(builder->progress, adding ? at - before : 0);
+         before = at)
         visit_spans(builder, &batch, adding);
-    }
 }
 
 /* Spans are stored in no useful order, so a first pass collects those that hold others. */
-static void add_spans(struct builder *builder, const struct trace_track *track)
+static void add_spans(struct builder *builder, const struct trace_process *process)
 {
     builder->outers.count = 0;
-    read_spans(builder, track, false);
+    read_spans(builder, process, false);
     ARRAY_SORT(builder->outers, compare_outers);
     for (size_t i = 0; i < builder->outers.count; i++) {
         struct outer_span *span = &builder->outers.items[i];
-        span->as_child.parent = parent_of(builder, track, span, span->end_ns);
+        span->as_child.parent = parent_of(builder, span, span->end_ns);
     }
-    read_spans(builder, track, true);
-    /* GPU work with no result has no length. */
-    struct trace_batch unfinished = trace_unfinished(track);
-    if (track->kind == TRACK_ASYNC)
-        visit_spans(builder, &unfinished, true);
+    read_spans(builder, process, true);
+}
+
+/* `tracks` are all of one process's. */
+static void add_process(struct builder *builder, struct trace_track *const *tracks, size_t count)
+{
+    memset(builder->cache, 0, sizeof builder->cache);
+    add_spans(builder, tracks[0]->process);
+    for (size_t i = 0; i < count; i++) {
+        struct trace_batch unfinished = trace_unfinished(tracks[i]);
+        if (tracks[i]->kind == TRACK_THREAD)
+            add_thread(builder, tracks[i]);
+        else if (tracks[i]->kind == TRACK_ASYNC) /* GPU work with no result has no length */
+            visit_spans(builder, &unfinished, true);
+    }
 }
 
 struct flame flame_compute(struct trace *trace, struct trace_window window)
@@ -199,11 +211,9 @@ struct flame flame_compute(struct trace *trace, struct trace_window window)
     builder->progress = progress_begin(pieces);
     for (uint32_t root = 0; root < FLAME_ROOTS; root++)
         *ARRAY_ADD(builder->flame.nodes) = (struct flame_node){.parent = root};
-    for (size_t i = 0; i < trace->tracks.count; i++) {
-        const struct trace_track *track = trace->tracks.items[i];
-        if (i && track->process != trace->tracks.items[i - 1]->process)
-            memset(builder->cache, 0, sizeof builder->cache);
-        (track->kind == TRACK_THREAD ? add_thread : add_spans)(builder, track);
+    for (size_t first = 0, count; first < trace->tracks.count; first += count) {
+        count = trace_process_tracks(trace, first);
+        add_process(builder, trace->tracks.items + first, count);
     }
     struct flame flame = builder->flame;
     for (size_t i = FLAME_ROOTS; i < flame.nodes.count; i++)

@@ -170,7 +170,8 @@ static void ask_for_launchers(struct tally *tally, struct probes *probes, struct
             probes_add(probes, span->origin,
                        (struct probe){span->submit_ns, span->submit_ns + 1,
                                       zone->end_ns - zone->start_ns, zone->self_ns,
-                                      batch.unfinished, paths_label(tally->paths, &batch, zone)});
+                                      .kind = batch.unfinished,
+                                      .tag = paths_label(tally->paths, &batch, zone)});
     }
 }
 
@@ -181,17 +182,16 @@ static void add_by_parent(struct tally *tally, struct trace *trace, struct trace
     struct trace_cursor *cursor = trace_cursor_create(trace);
     for (size_t t = 0; t < trace->tracks.count; t++) {
         const struct trace_track *track = trace->tracks.items[t];
-        if (track->kind == TRACK_THREAD) {
+        if (track->kind == TRACK_THREAD)
             paths_each_zone(tally->paths, track, window, add_child, tally);
-            continue;
-        }
-        for (size_t i = 0; i < trace_piece_count(track); i++) {
-            struct trace_piece piece = trace_piece(track, i);
-            if (piece.first_ns <= window.to_ns && piece.last_ns >= window.from_ns)
-                ask_for_launchers(tally, probes, trace_read_piece(cursor, track, i), window);
-        }
-        ask_for_launchers(tally, probes, trace_unfinished(track), window);
+        else
+            ask_for_launchers(tally, probes, trace_unfinished(track), window);
     }
+    struct trace_batch batch;
+    for (size_t p = 0; p < trace->processes.count; p++)
+        for (size_t at = 0;
+             trace_next_spans(cursor, trace->processes.items[p], window, &at, &batch);)
+            ask_for_launchers(tally, probes, batch, window);
     trace_cursor_destroy(cursor);
     probes_finish(probes);
     paths_destroy(tally->paths);

@@ -24,6 +24,11 @@ struct busy_lane {
     int64_t until_ns;
 };
 
+struct lanes {
+    ARRAY(struct busy_lane) list; /* a track's rows, then spares */
+    size_t next_spare;
+};
+
 struct open_slice {
     int64_t end_ns;
     bool unfinished;
@@ -49,12 +54,11 @@ struct timeline {
     struct dictionary keys;
     struct buffer scratch, *describing;
 
-    const struct trace_track *source; /* whose zones are being written */
+    const struct trace_track *source; /* the thread whose zones are being written */
     struct trace_batch unfinished;
     struct edge_walk walk;
     ARRAY(struct open_slice) open;
-    ARRAY(struct busy_lane) lanes; /* the source's rows, then spares */
-    size_t next_spare;
+    struct lanes *lanes; /* by index in the trace */
 };
 
 /* ---- Tracks --------------------------------------------------------------------------------- */
@@ -273,9 +277,10 @@ static void walk_up_to(struct timeline *timeline, size_t first)
     free(needed.items);
 }
 
-static void write_thread(struct timeline *timeline)
+static void write_thread(struct timeline *timeline, const struct trace_track *thread)
 {
-    const struct trace_track *thread = timeline->source;
+    timeline->source = thread;
+    timeline->unfinished = trace_unfinished(thread);
     struct exporter *exporter = &timeline->exporter;
     size_t index = 0, count = trace_piece_count(thread);
     while (index < count && trace_piece(thread, index).last_ns < exporter->job.window.from_ns)
@@ -296,29 +301,32 @@ static void write_thread(struct timeline *timeline)
 /* ---- Queues and asynchronous zones ---------------------------------------------------------- */
 
 /* The reader's rows run out, and its last one then holds zones that overlap. Those get spares. */
-static struct busy_lane *free_lane(struct timeline *timeline, const struct trace_zone *zone)
+static struct busy_lane *free_lane(struct lanes *lanes, size_t rows, const struct trace_zone *zone)
 {
-    size_t rows = timeline->source->rows, spares = timeline->lanes.count - rows;
-    if (timeline->lanes.items[zone->row].until_ns <= zone->start_ns)
-        return &timeline->lanes.items[zone->row];
+    while (lanes->list.count < rows)
+        *ARRAY_ADD(lanes->list) = (struct busy_lane){0, INT64_MIN};
+    size_t spares = lanes->list.count - rows;
+    if (lanes->list.items[zone->row].until_ns <= zone->start_ns)
+        return &lanes->list.items[zone->row];
     for (size_t tries = MIN(spares, SPARE_LANE_TRIES); tries--;) {
-        struct busy_lane *spare = &timeline->lanes.items[rows + timeline->next_spare++ % spares];
+        struct busy_lane *spare = &lanes->list.items[rows + lanes->next_spare++ % spares];
         if (spare->until_ns <= zone->start_ns)
             return spare;
     }
-    *ARRAY_ADD(timeline->lanes) = (struct busy_lane){0};
-    return &timeline->lanes.items[timeline->lanes.count - 1];
+    *ARRAY_ADD(lanes->list) = (struct busy_lane){0};
+    return &lanes->list.items[lanes->list.count - 1];
 }
 
 static void write_span(struct timeline *timeline, const struct trace_batch *batch, size_t i)
 {
     const struct trace_track *source = batch->track;
     const struct trace_zone *zone = &batch->zones[i];
-    struct busy_lane *lane = free_lane(timeline, zone);
+    struct lanes *lanes = &timeline->lanes[source->index];
+    struct busy_lane *lane = free_lane(lanes, source->rows, zone);
     if (!lane->track)
         lane->track =
             add_child(timeline, TIMELINE_LANE, timeline->of_track[source->index], source->name,
-                      category_of(source), (uint32_t)(lane - timeline->lanes.items));
+                      category_of(source), (uint32_t)(lane - lanes->list.items));
     lane->until_ns = batch->unfinished ? INT64_MAX : zone->end_ns;
 
     struct trace_span span = batch->spans[i];
@@ -349,19 +357,22 @@ static void write_batch(struct timeline *timeline, struct trace_batch batch)
             write_span(timeline, &batch, i);
 }
 
-static void write_spans(struct timeline *timeline)
+/* `tracks` are all of one process's. */
+static void write_process(struct timeline *timeline, struct trace_track *const *tracks,
+                          size_t count)
 {
-    const struct trace_track *source = timeline->source;
-    timeline->lanes.count = 0;
-    while (timeline->lanes.count < source->rows)
-        *ARRAY_ADD(timeline->lanes) = (struct busy_lane){0, INT64_MIN};
-    for (size_t i = 0; i < trace_piece_count(source); i++) {
-        struct trace_piece piece = trace_piece(source, i);
-        if (exporter_selects(&timeline->exporter, piece.first_ns, piece.last_ns) &&
-            exporter_advance(&timeline->exporter, piece.zones))
-            write_batch(timeline, trace_read_piece(timeline->cursor, source, i));
-    }
-    write_batch(timeline, timeline->unfinished);
+    struct exporter *exporter = &timeline->exporter;
+    enter_process(timeline, tracks[0]->process);
+    for (size_t i = 0; i < count && tracks[i]->kind == TRACK_THREAD && !exporter->error; i++)
+        write_thread(timeline, tracks[i]);
+    struct trace_batch batch;
+    for (size_t at = 0;
+         trace_next_spans(timeline->cursor, timeline->process, exporter->job.window, &at, &batch) &&
+         exporter_advance(exporter, batch.count);)
+        write_batch(timeline, batch);
+    for (size_t i = 0; i < count; i++)
+        if (tracks[i]->kind != TRACK_THREAD)
+            write_batch(timeline, trace_unfinished(tracks[i]));
 }
 
 /* ---- Counters, frames and messages ---------------------------------------------------------- */
@@ -453,6 +464,8 @@ static void release(struct timeline *timeline)
 {
     for (size_t i = 0; i < timeline->tracks.count; i++)
         free(timeline->tracks.items[i].name);
+    for (size_t i = 0; i < timeline->exporter.job.trace->tracks.count; i++)
+        free(timeline->lanes[i].list.items);
     trace_cursor_destroy(timeline->cursor);
     dictionary_free(&timeline->pids);
     dictionary_free(&timeline->tids);
@@ -462,7 +475,7 @@ static void release(struct timeline *timeline)
              timeline->of_silent_process.items, timeline->of_sites.bytes.data,
              timeline->of_sites.extents.items, timeline->recent.bytes.data,
              timeline->recent.extents.items, timeline->scratch.data, timeline->walk.open.items,
-             timeline->open.items, timeline->lanes.items);
+             timeline->open.items, timeline->lanes);
 }
 
 int timeline_export(const struct export_job *job, const struct timeline_format *format)
@@ -472,16 +485,15 @@ int timeline_export(const struct export_job *job, const struct timeline_format *
     struct timeline timeline = {.exporter = exporter_begin(job),
                                 .format = format,
                                 .cursor = trace_cursor_create(trace),
+                                .lanes = allocate(trace->tracks.count, sizeof(struct lanes)),
                                 .origin_ns = fits ? 0 : trace->start_ns};
     struct exporter *exporter = &timeline.exporter;
     format->start(exporter, timeline.origin_ns);
     add_tracks(&timeline, trace);
-    for (size_t i = 0; i < trace->tracks.count && !exporter->error; i++) {
-        timeline.source = trace->tracks.items[i];
-        timeline.unfinished = trace_unfinished(timeline.source);
-        if (timeline.process != timeline.source->process)
-            enter_process(&timeline, timeline.source->process);
-        (timeline.source->kind == TRACK_THREAD ? write_thread : write_spans)(&timeline);
+    struct trace_track *const *tracks = trace->tracks.items;
+    for (size_t first = 0, count; first < trace->tracks.count && !exporter->error; first += count) {
+        count = trace_process_tracks(trace, first);
+        write_process(&timeline, tracks + first, count);
     }
     series_visit(exporter, &(struct series_visitor){add_counter, add_frames, write_value,
                                                     write_frame, write_message, &timeline});
