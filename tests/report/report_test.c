@@ -89,6 +89,45 @@ static void a_gap_is_split_into_parts_that_add_up(void **state)
     assert_number(part, "devices.1.busy_ns", 1000 * US);
 }
 
+static void devices_that_are_idle_together_each_count(void **state)
+{
+    (void)state;
+    start();
+    script_kernel(1, 10, 100);
+    work_on(3, GPU_WORK_KERNEL, 10, 1500);
+    script_zone("load", 100, 2000);
+    for (int i = 0; i < 1000; i++)
+        script_zone("parse", 2000 + i, 2000.5 + i);
+    script_zone("vkQueuePresentKHR", 3000, 4000);
+    script_zone("load", 4000, 6000);
+    script_kernel(5000, 5000, 5100);
+    script_work((struct script_work){"late", 6000, 6000, 6100, GPU_WORK_KERNEL, .queue = 3});
+    json_t *report = report_until(7000), *idle = json_at(report, "gpu_idle");
+    assert_number(json_row(idle, "zone", "load"), "idle_ns", (1900 + 1000 + 500 + 2000) * US);
+    assert_number(json_row(idle, "zone", "parse"), "idle_ns", US * 2 * 500);
+    assert_number(json_row(idle, "zone", "parse"), "count", 2000);
+    assert_number(report, "devices.0.pacing_ns", 1000 * US);
+    assert_number(report, "devices.1.pacing_ns", 1000 * US);
+    assert_number(report, "devices.1.unsubmitted_ns", 3500 * US);
+}
+
+static void many_queues_read_the_same_on_any_number_of_cores(void **state)
+{
+    (void)state;
+    start();
+    for (uint32_t i = 0; i < 60000; i++)
+        script_work(
+            (struct script_work){"work", 1 + i, 2 + i, 3 + i, GPU_WORK_KERNEL, .queue = 1 + i % 3});
+    json_t *report = report_until(70000);
+    assert_number(report, "devices.0.queues.1.busy_ns", 20000 * US);
+    assert_number(report, "devices.1.commands", 20000);
+    run_ok("core=$(taskset -cp $$ | sed 's/.*[ ,-]//'); for format in csv perfetto; do "
+           "tandem export t --format $format -o all && "
+           "taskset -c $core tandem export t --format $format | cmp - all || exit; done");
+    assert_string_equal(run_ok("tandem export t --format chrome | grep -c '\"work\"'").out,
+                        "60000\n");
+}
+
 static void a_busy_neighbour_is_sampled(void **state)
 {
     (void)state;
@@ -372,18 +411,21 @@ static void zones_can_be_renamed_and_grouped(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {SCRATCH_TEST(busy_times_are_unions),
-                                       SCRATCH_TEST(a_gap_is_split_into_parts_that_add_up),
-                                       SCRATCH_TEST(a_busy_neighbour_is_sampled),
-                                       SCRATCH_TEST(many_short_zones_in_one_gap_add_up),
-                                       SCRATCH_TEST(a_barrier_passes_on_what_it_waited_for),
-                                       SCRATCH_TEST(paths_hold_across_many_pieces),
-                                       SCRATCH_TEST(presenting_is_pacing_and_pauses_are_left_out),
-                                       SCRATCH_TEST(a_healthy_program_gets_no_finding),
-                                       SCRATCH_TEST(tiny_launches_and_waits_are_found),
-                                       SCRATCH_TEST(costly_copies_are_found),
-                                       SCRATCH_TEST(locks_and_frames_need_no_gpu),
-                                       SCRATCH_TEST(the_straggler_is_the_rank_that_waits_least),
-                                       SCRATCH_TEST(zones_can_be_renamed_and_grouped)};
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(busy_times_are_unions),
+        SCRATCH_TEST(a_gap_is_split_into_parts_that_add_up),
+        SCRATCH_TEST(devices_that_are_idle_together_each_count),
+        SCRATCH_TEST(many_queues_read_the_same_on_any_number_of_cores),
+        SCRATCH_TEST(a_busy_neighbour_is_sampled),
+        SCRATCH_TEST(many_short_zones_in_one_gap_add_up),
+        SCRATCH_TEST(a_barrier_passes_on_what_it_waited_for),
+        SCRATCH_TEST(paths_hold_across_many_pieces),
+        SCRATCH_TEST(presenting_is_pacing_and_pauses_are_left_out),
+        SCRATCH_TEST(a_healthy_program_gets_no_finding),
+        SCRATCH_TEST(tiny_launches_and_waits_are_found),
+        SCRATCH_TEST(costly_copies_are_found),
+        SCRATCH_TEST(locks_and_frames_need_no_gpu),
+        SCRATCH_TEST(the_straggler_is_the_rank_that_waits_least),
+        SCRATCH_TEST(zones_can_be_renamed_and_grouped)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

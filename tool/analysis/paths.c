@@ -1,5 +1,7 @@
 #include "tool/analysis/paths.h"
 
+#include "trace/priority.h"
+
 enum {
     LABELS_MAX = 1 << 17, /* beyond this, zones go by their sites' names */
     PATHS_MAX = 1 << 17,
@@ -129,6 +131,15 @@ struct level {
     uint32_t row, path;
 };
 
+typedef const struct probe *probe_pointer;
+
+static bool begins_later(const probe_pointer *a, const probe_pointer *b)
+{
+    return (*a)->from_ns > (*b)->from_ns;
+}
+
+PRIORITY_QUEUE(pool, probe_pointer, begins_later)
+
 struct walk {
     struct paths *paths;
     struct trace_batch batch;
@@ -141,9 +152,9 @@ struct walk {
     /* Either these... */
     const struct probes *asker;
     const struct probe *first, *waiting; /* the probes before `waiting` have not been reached */
-    ARRAY(const struct probe *) active;
-    /* From this time to the present, one probe is active and no other begins or ends. Short
-     * stretches are then only added up. */
+    ARRAY(probe_pointer) active, pool;   /* those that reach back past the present */
+    /* From this time to the present, no probe begins or ends, and one answer serves all that are
+     * active. Short stretches are then only added up. */
     int64_t quiet_from_ns;
     struct probe_part sums[MEMO_SIZE]; /* by a path's low bits */
     uint32_t summed[MEMO_SIZE], summed_count;
@@ -191,11 +202,27 @@ static uint32_t present_path(struct walk *walk)
     return path;
 }
 
+/* For a part that lies inside every active probe. */
+static void answer_active(struct walk *walk, struct probe_part part)
+{
+    const struct probes *asker = walk->asker;
+    for (size_t i = 0; i < walk->active.count; i++)
+        asker->answer(asker->context, walk->active.items[i], &part);
+    size_t answers = walk->pool.count;
+    if (answers > 1 && !paths_last(walk->paths, part.path)->present) {
+        part.ns = (int64_t)((uint64_t)part.ns * answers);
+        part.count *= answers;
+        answers = 1;
+    }
+    for (size_t i = 0; i < answers; i++)
+        asker->answer(asker->context, walk->pool.items[i], &part);
+}
+
 static void answer_sums(struct walk *walk)
 {
     while (walk->summed_count) {
         struct probe_part *sum = &walk->sums[walk->summed[--walk->summed_count]];
-        walk->asker->answer(walk->asker->context, walk->active.items[0], sum);
+        answer_active(walk, *sum);
         sum->count = 0;
     }
 }
@@ -204,31 +231,53 @@ static void begin_sum(struct walk *walk, uint32_t path, int64_t start_ns)
 {
     struct probe_part *sum = &walk->sums[path % MEMO_SIZE];
     if (sum->count)
-        walk->asker->answer(walk->asker->context, walk->active.items[0], sum);
+        answer_active(walk, *sum);
     else
         walk->summed[walk->summed_count++] = path % MEMO_SIZE;
     *sum = (struct probe_part){
         {walk->batch.track, start_ns, walk->now_ns}, walk->now_ns - start_ns, 1, path};
 }
 
+static void answer_one(const struct walk *walk, const struct probe *probe, struct probe_part part)
+{
+    part.example.start_ns = MAX(part.example.start_ns, probe->from_ns);
+    part.example.end_ns = MIN(part.example.end_ns, probe->to_ns);
+    part.ns = part.example.end_ns - part.example.start_ns;
+    walk->asker->answer(walk->asker->context, probe, &part);
+}
+
 static void answer_probes(struct walk *walk, int64_t start_ns, int64_t end_ns)
 {
     answer_sums(walk);
-    while (walk->waiting != walk->first && walk->waiting[-1].to_ns > start_ns)
-        *ARRAY_ADD(walk->active) = --walk->waiting;
-    uint32_t path = present_path(walk);
+    struct probe_part part = {{walk->batch.track, start_ns, end_ns}, 0, 1, present_path(walk)};
+    while (walk->pool.count && walk->pool.items[0]->from_ns >= start_ns)
+        answer_one(walk, pool_take(walk->pool.items, &walk->pool.count), part);
     size_t kept = 0;
-    for (size_t i = 0; i < walk->active.count; i++) {
-        const struct probe *probe = walk->active.items[i];
-        int64_t from_ns = MAX(start_ns, probe->from_ns), to_ns = MIN(end_ns, probe->to_ns);
-        walk->asker->answer(
-            walk->asker->context, probe,
-            &(struct probe_part){{walk->batch.track, from_ns, to_ns}, to_ns - from_ns, 1, path});
-        if (probe->from_ns < start_ns)
-            walk->active.items[kept++] = probe;
-    }
+    for (size_t i = 0; i < walk->active.count; i++)
+        if (walk->active.items[i]->from_ns >= start_ns)
+            answer_one(walk, walk->active.items[i], part);
+        else
+            walk->active.items[kept++] = walk->active.items[i];
     walk->active.count = kept;
-    walk->quiet_from_ns = kept == 1 ? walk->active.items[0]->from_ns : INT64_MAX;
+    if (walk->active.count || walk->pool.count) {
+        part.ns = end_ns - start_ns;
+        answer_active(walk, part);
+    }
+
+    while (walk->waiting != walk->first && walk->waiting[-1].to_ns > start_ns) {
+        const struct probe *probe = --walk->waiting;
+        answer_one(walk, probe, part);
+        if (probe->from_ns < start_ns && probe->pooled) {
+            *ARRAY_ADD(walk->pool) = probe;
+            pool_rise(walk->pool.items, walk->pool.count);
+        } else if (probe->from_ns < start_ns) {
+            *ARRAY_ADD(walk->active) = probe;
+        }
+    }
+    walk->quiet_from_ns = INT64_MAX;
+    if (walk->active.count + (walk->pool.count > 0) == 1)
+        walk->quiet_from_ns =
+            (walk->pool.count ? walk->pool.items : walk->active.items)[0]->from_ns;
     if (walk->waiting != walk->first)
         walk->quiet_from_ns = MAX(walk->quiet_from_ns, walk->waiting[-1].to_ns);
 }
@@ -243,13 +292,13 @@ __attribute__((always_inline)) static inline void go_back_to(struct walk *walk, 
             walk->levels.count ? walk->levels.items[walk->levels.count - 1].path : PATH_NONE;
         path = path == UNRESOLVED ? present_path(walk) : path;
         struct probe_part *sum = &walk->sums[path % MEMO_SIZE];
-        if (sum->count && sum->count < UINT32_MAX && sum->path == path) {
+        if (sum->count && sum->path == path) {
             sum->count++;
             sum->ns += walk->now_ns - ns;
         } else {
             begin_sum(walk, path, ns);
         }
-    } else if (walk->active.count ||
+    } else if (walk->active.count || walk->pool.count ||
                (walk->waiting != walk->first && walk->waiting[-1].to_ns > ns)) {
         answer_probes(walk, ns, walk->now_ns);
     }
@@ -281,7 +330,8 @@ static void walk_batch(struct walk *walk, struct trace_batch batch)
             walk->visit(walk->context, &batch, zone, present_path(walk));
         uint32_t path = UNRESOLVED;
         size_t depth = walk->levels.count;
-        if (walk->active.count && depth && walk->levels.items[depth - 1].path != UNRESOLVED)
+        if (walk->quiet_from_ns != INT64_MAX && depth &&
+            walk->levels.items[depth - 1].path != UNRESOLVED)
             path = path_under(walk, walk->levels.items[depth - 1].path, zone);
         *ARRAY_ADD(walk->levels) = (struct level){zone->start_ns, zone, zone->row, path};
     }
@@ -337,7 +387,7 @@ static void walk_thread(struct walk *walk, const struct trace_track *thread,
             walk_batch(walk, trace_read_piece(walk->paths->cursor, thread, i));
     leave_levels(walk, 0, INT64_MIN);
     go_back_to(walk, INT64_MIN);
-    FREE_ALL(wanted, walk->levels.items, walk->active.items);
+    FREE_ALL(wanted, walk->levels.items, walk->active.items, walk->pool.items);
 }
 
 void paths_each_zone(struct paths *paths, const struct trace_track *thread,

@@ -64,6 +64,9 @@ struct probe {
     int64_t from_ns, to_ns;
     int64_t ns, other_ns;
     uint32_t kind, tag;
+    /* Where several such probes cover a stretch, one of them is answered for all, with their times
+     * and counts added up. In a call that presents, each is answered. */
+    bool pooled;
 };
 
 /* A stretch of one thread. */
@@ -77,7 +80,8 @@ struct stretch {
 struct probe_part {
     struct stretch example;
     int64_t ns;
-    uint32_t count, path;
+    uint64_t count;
+    uint32_t path;
 };
 #define PART_SHORT_NS 10000
 

@@ -164,7 +164,8 @@ static void add_launch(struct report *report, const struct work *work, struct ga
     }
     probes_add(report->probes, work->origin,
                (struct probe){work->submit_ns, work->submit_ns + 1, ns, gap_ns,
-                              work->role == ROLE_ENCLOSING ? PROBE_BATCH : PROBE_LAUNCH, measures});
+                              .kind = work->role == ROLE_ENCLOSING ? PROBE_BATCH : PROBE_LAUNCH,
+                              .tag = measures});
 }
 
 static void add_nccl(struct sweep *sweep, const struct work *work)
@@ -192,9 +193,9 @@ static void take_work(struct sweep *sweep, const struct work *work)
     struct gap gap = add_gap(sweep, device, work, ready);
     if (gap.submitted_ns > gap.start_ns) {
         report->restart_ns += MIN(gap.end_ns - gap.ready_ns, RESTART_NS);
-        probes_add(
-            report->probes, work->origin,
-            (struct probe){gap.start_ns, gap.submitted_ns, .kind = PROBE_IDLE, .tag = number});
+        probes_add(report->probes, work->origin,
+                   (struct probe){gap.start_ns, gap.submitted_ns, .kind = PROBE_IDLE, .tag = number,
+                                  .pooled = true});
     }
 
     bool inside = work->start_ns <= report->window.to_ns && work->end_ns >= report->window.from_ns;
@@ -250,17 +251,17 @@ static bool take_event(void *sweep, const struct timed_event *timed)
 
 static void number_devices(struct report *report, struct trace_track *const *queues, size_t count)
 {
+    struct dictionary ids = {0};
     size_t first = report->devices.count;
     for (size_t i = 0; i < count; i++) {
-        size_t number = first;
-        while (number < report->devices.count &&
-               report->devices.items[number].first_queue->device_id != queues[i]->device_id)
-            number++;
+        const uint32_t *id = &queues[i]->device_id;
+        size_t number = first + dictionary_add(&ids, bytes_of(id, sizeof *id)) - 1;
         if (number == report->devices.count)
             *ARRAY_ADD(report->devices) = (struct device){queues[i], unused};
         report->device_of[queues[i]->index] = (uint32_t)number;
         report->queues[queues[i]->index] = unused;
     }
+    dictionary_free(&ids);
 }
 
 static void sweep_process(struct sweep sweep, struct trace_track *const *queues, size_t count)
@@ -296,8 +297,7 @@ void report_sweep(struct report *report)
         end = first + 1;
         if (tracks[first]->kind != TRACK_GPU)
             continue;
-        while (end < count && tracks[end]->process == tracks[first]->process)
-            end++;
+        end = first + trace_process_tracks(report->trace, first);
         sweep_process(sweep, tracks + first, end - first);
     }
     probes_finish(sweep.waits);

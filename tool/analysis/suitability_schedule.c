@@ -2,6 +2,8 @@
  * core. So tasks start in their serial order, and few are waiting at any time. */
 #include "tool/analysis/suitability_schedule.h"
 
+#include "trace/priority.h"
+
 /* A site's or task's own code, less the tasks inside it. */
 struct strand {
     const struct step *at;
@@ -83,36 +85,20 @@ static void retire(struct scheduler *scheduler, struct strand *strand)
 }
 
 /* The earlier step goes first in a tie, so that the result is the same at every run. */
-static bool is_before(struct running a, struct running b)
+static bool is_before(const struct running *a, const struct running *b)
 {
-    return a.ns < b.ns || (a.ns == b.ns && a.strand->at < b.strand->at);
+    return a->ns < b->ns || (a->ns == b->ns && a->strand->at < b->strand->at);
 }
+
+PRIORITY_QUEUE(running, struct running, is_before)
 
 /* The strand, which has a core, goes on to its next step after `delay_ns`. */
 static void proceed(struct scheduler *scheduler, struct strand *strand, int64_t delay_ns)
 {
     strand->at++;
-    struct running added = {scheduler->now_ns + delay_ns + strand->at->work_ns, strand};
-    ARRAY_ADD(scheduler->heap);
-    struct running *heap = scheduler->heap.items;
-    size_t at = scheduler->heap.count - 1;
-    for (; at && is_before(added, heap[(at - 1) / 2]); at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = added;
-}
-
-static struct running take_earliest(struct scheduler *scheduler)
-{
-    struct running *heap = scheduler->heap.items, earliest = heap[0];
-    size_t count = --scheduler->heap.count, at = 0;
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && is_before(heap[child + 1], heap[child]);
-        if (!is_before(heap[child], heap[count]))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = heap[count];
-    return earliest;
+    *ARRAY_ADD(scheduler->heap) =
+        (struct running){scheduler->now_ns + delay_ns + strand->at->work_ns, strand};
+    running_rise(scheduler->heap.items, scheduler->heap.count);
 }
 
 static void offer(struct scheduler *scheduler, struct strand *strand)
@@ -236,7 +222,7 @@ int64_t scheduler_run(struct scheduler *scheduler, const struct step *site, stru
     scheduler->free_cores = machine.cores - 1;
     proceed(scheduler, new_strand(scheduler, site), machine.overheads.site_ns);
     while (scheduler->heap.count || (!machine.ignores_locks && break_deadlock(scheduler))) {
-        struct running next = take_earliest(scheduler);
+        struct running next = running_take(scheduler->heap.items, &scheduler->heap.count);
         scheduler->now_ns = next.ns;
         act(scheduler, next.strand);
     }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "tool/analysis/grouping.h"
+#include "trace/priority.h"
 #include "trace/progress.h"
 
 enum {
@@ -118,6 +119,8 @@ static bool is_earlier(const struct open_piece *a, const struct open_piece *b)
            (a->next->start_ns == b->next->start_ns && a->next->id < b->next->id);
 }
 
+PRIORITY_QUEUE(pieces, struct open_piece, is_earlier)
+
 /* A piece's work is already in order. */
 static struct open_piece read_piece(struct work_order *order, struct planned_piece planned)
 {
@@ -225,10 +228,7 @@ static void push_piece(struct work_order *order, struct open_piece piece)
         return;
     }
     *ARRAY_ADD(order->heap) = piece;
-    size_t at = order->heap.count - 1;
-    for (; at && is_earlier(&piece, &order->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
-        order->heap.items[at] = order->heap.items[(at - 1) / 2];
-    order->heap.items[at] = piece;
+    pieces_rise(order->heap.items, order->heap.count);
 }
 
 const struct work *work_order_peek(struct work_order *order)
@@ -243,19 +243,9 @@ const struct work *work_order_peek(struct work_order *order)
 
 void work_order_pop(struct work_order *order)
 {
-    struct open_piece *heap = order->heap.items, piece = heap[0];
-    if (++piece.next == piece.end) {
-        free(piece.all);
-        if (!--order->heap.count)
-            return;
-        piece = heap[order->heap.count];
-    }
-    size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < order->heap.count; at = child) {
-        child += child + 1 < order->heap.count && is_earlier(&heap[child + 1], &heap[child]);
-        if (!is_earlier(&heap[child], &piece))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = piece;
+    struct open_piece *first = order->heap.items;
+    if (++first->next == first->end)
+        free(pieces_take(first, &order->heap.count).all);
+    else
+        pieces_sink(first, order->heap.count);
 }
