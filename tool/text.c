@@ -8,10 +8,25 @@
 
 #define REPLACEMENT "\xef\xbf\xbd"
 
-/* Takes the next character off `text`. Sets `*code` to it, or to -1 for a byte that is none. */
+/* ASCII that no output has to escape, and that takes one column. */
+static bool is_plain(uint8_t byte)
+{
+    return byte >= ' ' && byte <= '~' && byte != '"';
+}
+
+#define PLAIN_RUN (-2)
+
+/* Takes the next character off `text`, or a whole run of plain ones. Sets `*code` to the character,
+ * to PLAIN_RUN, or to -1 for a byte that is none. */
 static struct bytes next_character(struct bytes *text, int32_t *code)
 {
-    utf8proc_ssize_t length = utf8proc_iterate(text->data, (utf8proc_ssize_t)text->size, code);
+    size_t plain = 0;
+    while (plain < text->size && is_plain(text->data[plain]))
+        plain++;
+    *code = PLAIN_RUN;
+    utf8proc_ssize_t length =
+        plain ? (utf8proc_ssize_t)plain
+              : utf8proc_iterate(text->data, (utf8proc_ssize_t)text->size, code);
     struct bytes character = bytes_of(text->data, length > 0 ? (size_t)length : 1);
     *text = bytes_of(text->data + character.size, text->size - character.size);
     return length > 0 ? character : bytes_of_text(REPLACEMENT);
@@ -29,7 +44,7 @@ json_t *text_json(struct bytes text)
 {
     struct buffer valid = {0};
     text_append_utf8(&valid, text);
-    json_t *string = json_stringn((const char *)valid.data, valid.size);
+    json_t *string = json_stringn_nocheck((const char *)valid.data, valid.size);
     buffer_free(&valid);
     return string;
 }
@@ -53,8 +68,8 @@ size_t text_width(const char *text)
     size_t width = 0;
     int32_t code;
     for (struct bytes rest = bytes_of_text(text); rest.size;) {
-        next_character(&rest, &code);
-        width += code < 0 ? 1 : (size_t)utf8proc_charwidth(code);
+        size_t size = next_character(&rest, &code).size;
+        width += code == PLAIN_RUN ? size : code < 0 ? 1 : (size_t)utf8proc_charwidth(code);
     }
     return width;
 }

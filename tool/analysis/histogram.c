@@ -77,7 +77,12 @@ static int compare_durations(const void *a, const void *b)
 uint64_t histogram_at_rank(struct histogram *histogram, uint64_t rank)
 {
     if (histogram->exact_count) {
-        qsort(histogram->values, histogram->exact_count, sizeof rank, compare_durations);
+        size_t sorted = 1;
+        while (sorted < histogram->exact_count &&
+               histogram->values[sorted - 1] <= histogram->values[sorted])
+            sorted++;
+        if (sorted < histogram->exact_count)
+            qsort(histogram->values, histogram->exact_count, sizeof rank, compare_durations);
         return histogram->values[MIN(MAX(rank, 1), histogram->exact_count) - 1];
     }
     for (unsigned i = 0; i < histogram->bucket_count; i++) {

@@ -7,47 +7,61 @@ struct allocation {
     uint64_t size;
     int64_t ns;
     uint32_t callstack; /* in memory.callstacks */
+    bool freed;         /* then `size` is the number of the next that is */
+};
+
+/* A pool's live allocations. They are numbered from 1, and those that were freed are used again. */
+struct live {
+    struct table by_address; /* holds numbers */
+    ARRAY(struct allocation) list;
+    uint64_t first_freed;
 };
 
 struct memory {
     struct name_numbers numbers;
     memory_pool_list list;
-    ARRAY(struct table) live; /* for each pool, by address */
+    ARRAY(struct live) live; /* for each pool */
     struct dictionary callstacks;
     bool complete; /* nothing was left out, so that a free with no allocation is misuse */
     void (*visit)(void *context, const struct memory_change *change);
     void *context;
 };
 
-static bool take_out(struct memory_pool *pool, struct table *live, uint64_t address)
+static bool take_out(struct memory_pool *pool, struct live *live, uint64_t address)
 {
-    struct allocation *allocation = table_remove(live, address);
-    if (!allocation)
+    uintptr_t number = (uintptr_t)table_remove(&live->by_address, address);
+    if (!number)
         return false;
+    struct allocation *allocation = &live->list.items[number - 1];
     pool->live_count--;
     pool->live_bytes -= allocation->size;
-    free(allocation);
+    *allocation = (struct allocation){.size = live->first_freed, .freed = true};
+    live->first_freed = number;
     return true;
 }
 
-static void empty(struct table *live)
+static void empty(struct live *live)
 {
-    for (size_t i = 0; i < live->capacity; i++)
-        free(live->slots[i].value);
-    table_free(live);
+    table_free(&live->by_address);
+    free(live->list.items);
+    *live = (struct live){0};
 }
 
-static void put_in(struct memory *memory, struct memory_pool *pool, struct table *live,
+static void put_in(struct memory *memory, struct memory_pool *pool, struct live *live,
                    const struct timed_event *timed)
 {
     const uint64_t *fields = timed->event->fields;
     pool->double_allocations += take_out(pool, live, fields[MEMORY_ADDRESS]) && memory->complete;
-    struct allocation *allocation = allocate(1, sizeof *allocation);
+    struct allocation *allocation =
+        live->first_freed ? &live->list.items[live->first_freed - 1] : ARRAY_ADD(live->list);
+    live->first_freed = live->first_freed ? allocation->size : 0;
     struct bytes callstack = trace_attribute(timed->attributes, ATTRIBUTE_CALLSTACK);
-    *allocation =
-        (struct allocation){fields[MEMORY_SIZE], timed->ns,
-                            callstack.size ? dictionary_add(&memory->callstacks, callstack) : 0};
-    must(table_put(live, fields[MEMORY_ADDRESS], allocation));
+    *allocation = (struct allocation){
+        fields[MEMORY_SIZE], timed->ns,
+        callstack.size ? dictionary_add(&memory->callstacks, callstack) : 0, false};
+    uintptr_t number = (uintptr_t)(allocation - live->list.items) + 1;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed */
+    must(table_put(&live->by_address, fields[MEMORY_ADDRESS], (void *)number));
     pool->allocations++;
     pool->allocated_bytes += allocation->size;
     pool->live_count++;
@@ -66,10 +80,10 @@ static bool add_event(void *context, const struct timed_event *timed)
     if (number == memory->list.count) {
         *ARRAY_ADD(memory->list) =
             (struct memory_pool){.name = name_of(&memory->numbers, event->site)};
-        *ARRAY_ADD(memory->live) = (struct table){0};
+        *ARRAY_ADD(memory->live) = (struct live){0};
     }
     struct memory_pool *pool = &memory->list.items[number];
-    struct table *live = &memory->live.items[number];
+    struct live *live = &memory->live.items[number];
     if (event->type == EVENT_ALLOC) {
         put_in(memory, pool, live, timed);
     } else if (event->type == EVENT_DISCARD) {
@@ -94,12 +108,12 @@ static int compare_groups(const void *left, const void *right)
 }
 
 static void group_live(const struct memory *memory, struct memory_pool *pool,
-                       const struct table *live)
+                       const struct live *live)
 {
     struct dictionary groups = {0};
-    for (size_t i = 0; i < live->capacity; i++) {
-        const struct allocation *allocation = live->slots[i].value;
-        if (!allocation)
+    for (size_t i = 0; i < live->list.count; i++) {
+        const struct allocation *allocation = &live->list.items[i];
+        if (allocation->freed)
             continue;
         uint32_t stack = allocation->callstack;
         uint32_t number = dictionary_add(&groups, bytes_of(&stack, sizeof stack));

@@ -71,7 +71,7 @@ static void print_threads(const struct summary *summary)
         const struct trace_track *track = summary->tracks[i];
         if (track->kind == TRACK_GPU || (track->kind == TRACK_THREAD && threads++ >= THREADS_SHOWN))
             continue;
-        if (!table.cells.count)
+        if (!table.count)
             table_add_headings(&table, "thread id zones unfinished depth");
         char tid[16];
         snprintf(tid, sizeof tid, "%u", track->tid);
@@ -81,7 +81,7 @@ static void print_threads(const struct summary *summary)
         table_add(&table, text_count(track->unfinished).text);
         table_add(&table, text_count(track->rows).text);
     }
-    if (table.cells.count)
+    if (table.count)
         putchar('\n');
     table_print(&table);
     if (threads > THREADS_SHOWN)

@@ -8,15 +8,16 @@ enum {
 
 void table_add_bytes(struct table *table, struct bytes text)
 {
+    bool last = ++table->count % strlen(table->alignments) == 0;
     char *cell = text_printable(text);
-    bool last = (table->cells.count + 1) % strlen(table->alignments) == 0;
     if (!last && strlen(cell) > CELL_BYTES_MAX + strlen("…")) {
         size_t end = CELL_BYTES_MAX;
         while ((cell[end] & 0xc0) == 0x80)
             end--;
         memcpy(cell + end, "…", sizeof "…");
     }
-    *ARRAY_ADD(table->cells) = cell;
+    buffer_append(&table->cells, cell, strlen(cell) + 1);
+    free(cell);
 }
 
 void table_add(struct table *table, const char *text)
@@ -57,29 +58,27 @@ void print_csv_cell(struct bytes text, char end)
 void table_print(struct table *table)
 {
     size_t columns = strlen(table->alignments), *widths = allocate(columns, sizeof *widths);
-    char **cells = table->cells.items;
-    for (size_t i = 0; i < table->cells.count; i++) {
-        size_t width = text_width(cells[i]);
+    const char *cell = (const char *)table->cells.data;
+    for (size_t i = 0; i < table->count; i++, cell += strlen(cell) + 1) {
+        size_t width = text_width(cell);
         widths[i % columns] = MAX(widths[i % columns], width);
     }
-    int owed = 0; /* spaces, held back so that no line ends in them */
-    for (size_t i = 0; i < table->cells.count; i++) {
-        size_t column = i % columns;
-        int padding = (int)(widths[column] - text_width(cells[i]));
+    size_t owed = 0; /* spaces, held back so that no line ends in them */
+    cell = (const char *)table->cells.data;
+    for (size_t i = 0; i < table->count; i++, cell += strlen(cell) + 1) {
+        size_t column = i % columns, padding = widths[column] - text_width(cell);
         bool right = table->alignments[column] == 'r';
         if (!column)
             fputs(table->indent ? table->indent : "", stdout);
         owed = (column ? owed + 2 : 0) + (right ? padding : 0);
-        if (*cells[i]) {
-            printf("%*s%s", owed, "", cells[i]);
-            owed = 0;
-        }
+        for (; *cell && owed; owed--)
+            putchar_unlocked(' ');
+        fputs_unlocked(cell, stdout);
         owed += right ? 0 : padding;
         if (column + 1 == columns)
             putchar('\n');
-        free(cells[i]);
     }
-    FREE_ALL(widths, cells);
-    table->cells.items = NULL;
-    table->cells.count = table->cells.capacity = 0;
+    free(widths);
+    buffer_free(&table->cells);
+    table->count = 0;
 }

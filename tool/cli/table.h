@@ -7,7 +7,8 @@
 struct table {
     const char *alignments; /* a letter for each column: l or r */
     const char *indent;     /* may be NULL */
-    ARRAY(char *) cells;
+    struct buffer cells;    /* each ends with a NUL */
+    size_t count;
 };
 
 /* Cells fill the rows from left to right. Very long ones are shortened. */
