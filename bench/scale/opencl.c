@@ -9,7 +9,8 @@ int main(int argc, char **argv)
         return 1;
     device_open();
     for (size_t i = 0; i < count; i++)
-        queues[i] = device_queue(0);
+        REQUIRE((queues[i] =
+                     clCreateCommandQueueWithProperties(device.context, device.id, NULL, NULL)));
     for (size_t i = 0; i < 20 * count; i++) {
         launch(queues[i % count], NULL, NULL);
         CHECK(clFinish(queues[i % count]));

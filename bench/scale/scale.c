@@ -22,7 +22,8 @@ static const struct shape {
     {"launches", "scale-shapes", 1000000},    {"overlap", "scale-shapes", 100000},
     {"plots", "scale-shapes", 20000},         {"frames", "scale-shapes", 1000000},
     {"allocations", "scale-shapes", 2000000}, {"locks", "scale-shapes", 200000},
-    {"domains", "scale-nvtx", 50000},         {"queues", "scale-opencl", 2000},
+    {"streams", "scale-shapes", 1000000},     {"domains", "scale-nvtx", 50000},
+    {"queues", "scale-opencl", 2000},
 };
 
 static const struct command {

@@ -170,6 +170,21 @@ static void contexts(void)
     }
 }
 
+/* Launches on a few queues in turn. */
+static void streams(void)
+{
+    enum {
+        STREAMS = 32
+    };
+    for (long i = 0; i < count; i++) {
+        if (i < STREAMS)
+            open_queue((uint32_t)i);
+        launch((uint32_t)(i % STREAMS));
+        if (i % 1001 == 0)
+            calibrate((uint32_t)(i % STREAMS));
+    }
+}
+
 static void launches(void)
 {
     open_queue(0);
@@ -234,10 +249,10 @@ static void locks(void)
 int main(int argc, char **argv)
 {
     static const struct scenario shapes[] = {
-        SCENARIO(sites),       SCENARIO(names),   SCENARIO(depth), SCENARIO(threads),
-        SCENARIO(processes),   SCENARIO(fibers),  SCENARIO(async), SCENARIO(contexts),
-        SCENARIO(launches),    SCENARIO(overlap), SCENARIO(plots), SCENARIO(frames),
-        SCENARIO(allocations), SCENARIO(locks)};
+        SCENARIO(sites),       SCENARIO(names),   SCENARIO(depth),  SCENARIO(threads),
+        SCENARIO(processes),   SCENARIO(fibers),  SCENARIO(async),  SCENARIO(contexts),
+        SCENARIO(launches),    SCENARIO(overlap), SCENARIO(plots),  SCENARIO(frames),
+        SCENARIO(allocations), SCENARIO(locks),   SCENARIO(streams)};
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
     return scenario_main(argc, argv, shapes, COUNT_OF(shapes));
 }
