@@ -19,6 +19,7 @@ add_library(tandem-analysis STATIC
     analysis/memory.c
     analysis/paths.c
     analysis/plots.c
+    analysis/probes.c
     analysis/report.c
     analysis/report_findings.c
     analysis/report_gpu.c

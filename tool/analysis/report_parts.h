@@ -2,7 +2,7 @@
 #ifndef TANDEM_TOOL_ANALYSIS_REPORT_PARTS_H
 #define TANDEM_TOOL_ANALYSIS_REPORT_PARTS_H
 
-#include "tool/analysis/paths.h"
+#include "tool/analysis/probes.h"
 #include "tool/json.h"
 #include "trace/progress.h"
 

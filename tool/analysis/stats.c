@@ -1,6 +1,6 @@
 #include "tool/analysis/stats.h"
 
-#include "tool/analysis/paths.h"
+#include "tool/analysis/probes.h"
 
 struct named_row {
     struct stats_row *row;

@@ -1,7 +1,7 @@
 /* A row for each zone. */
 #include <inttypes.h>
 
-#include "tool/analysis/paths.h"
+#include "tool/analysis/probes.h"
 #include "tool/export/exporter.h"
 #include "tool/text.h"
 
