@@ -106,9 +106,14 @@ void api_launcher(struct request *request)
     if (request->error)
         return;
     const struct trace_track *track = trace->tracks.items[index];
-    uint32_t rows = 0;
-    while (pixels_pick(request->pixels, track, rows, at_ns, 1).zone)
-        rows++;
+    uint32_t rows = 0; /* that have a zone there */
+    for (uint32_t most = track->rows; rows < most;) {
+        uint32_t row = MIN(2 * rows, (rows + most) / 2);
+        if (pixels_pick(request->pixels, track, row, at_ns, 1).zone)
+            rows = row + 1;
+        else
+            most = row;
+    }
     struct pixel_pick pick = pixels_pick(request->pixels, track, MAX(rows, 1) - 1, at_ns, 1);
     request_reply(request, pick.zone ? zone_json(request, &pick) : json_null());
 }

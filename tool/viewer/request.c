@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include <microhttpd.h>
-
 void request_refuse(struct request *request, char *message)
 {
     if (request->error)
@@ -16,16 +14,14 @@ void request_refuse(struct request *request, char *message)
 
 bool request_has(const struct request *request, const char *name)
 {
-    return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+    return request->parameter(request->connection, name).data;
 }
 
 const char *request_text(struct request *request, const char *name)
 {
-    const char *text = NULL;
-    size_t size = 0;
-    MHD_lookup_connection_value_n(request->connection, MHD_GET_ARGUMENT_KIND, name, strlen(name),
-                                  &text, &size);
-    if (text && strlen(text) == size)
+    struct bytes value = request->parameter(request->connection, name);
+    const char *text = (const char *)value.data;
+    if (text && strlen(text) == value.size)
         return text;
     request_refuse(request, text_format("'%s' is missing, or is not text", name));
     return "";

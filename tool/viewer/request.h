@@ -12,7 +12,10 @@
 #define PAGE_STEP_NS_MAX (PAGE_NS_MAX >> 6)
 
 struct request {
-    struct MHD_Connection *connection;
+    /* A parameter's value, which a NUL follows. Its data is NULL if it has none. */
+    struct bytes (*parameter)(void *connection, const char *name);
+    void *connection;
+    int socket; /* hanging up on it cancels a long question */
     struct source *source;
     struct jobs *jobs;
     struct edition *edition;

@@ -2,8 +2,6 @@
 
 #include <poll.h>
 
-#include <microhttpd.h>
-
 /* The page names it, to ask how far it is, and cancels it by hanging up. */
 struct job {
     struct job *next;
@@ -23,8 +21,7 @@ static void run_job(struct request *request, void (*answer)(struct request *requ
     struct jobs *jobs = request->jobs;
     struct job job = {
         .name = request_has(request, "job") ? request_integer(request, "job", 0, PAGE_NS_MAX) : -1,
-        .socket = MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-                      ->connect_fd,
+        .socket = request->socket,
         .progress = {.should_stop = has_hung_up, .context = &job}};
     pthread_mutex_lock(&jobs->lock);
     job.next = jobs->first;

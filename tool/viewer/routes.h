@@ -10,8 +10,8 @@ struct jobs {
     struct job *first;
 };
 
-/* Fills in the request, of which the connection, source and jobs must be set. False if there is no
- * such route. */
+/* Fills in the request, of which the members up to `jobs` must be set. False if there is no such
+ * route. */
 bool routes_answer(const char *name, struct request *request);
 
 #endif

@@ -131,11 +131,25 @@ static enum MHD_Result send_answer(struct request *request)
     return result;
 }
 
+static struct bytes parameter_of(void *connection, const char *name)
+{
+    const char *text = NULL;
+    size_t size = 0;
+    MHD_lookup_connection_value_n(connection, MHD_GET_ARGUMENT_KIND, name, strlen(name), &text,
+                                  &size);
+    return bytes_of(text, size);
+}
+
 static enum MHD_Result send_resource(struct viewer *viewer, struct MHD_Connection *connection,
                                      const char *name)
 {
     struct request request = {
-        .connection = connection, .source = viewer->source, .jobs = &viewer->jobs};
+        .parameter = parameter_of,
+        .connection = connection,
+        .socket =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        .source = viewer->source,
+        .jobs = &viewer->jobs};
     if (routes_answer(name, &request))
         return send_answer(&request);
     for (const struct asset *asset = assets; asset->name; asset++)
