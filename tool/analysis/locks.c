@@ -22,7 +22,8 @@ struct locks {
     lock_list list;
     struct table by_address;
     struct dictionary blame_keys;
-    ARRAY(size_t) blame_places; /* for each key, in its lock's blames */
+    ARRAY(size_t) blame_places;                  /* for each key, in its lock's blames */
+    ARRAY(const struct lock_interval *) holders; /* scratch */
     void (*visit)(void *context, const struct lock_interval *interval);
     void *context;
 };
@@ -42,28 +43,45 @@ static void blame(struct locks *locks, uint32_t number, struct lock_blame added)
 
 static bool blocks(const struct lock_interval *holder, const struct lock_interval *waiter)
 {
-    return !holder->waiting && holder->thread != waiter->thread &&
-           !(holder->shared && waiter->shared);
+    return holder->thread != waiter->thread && !(holder->shared && waiter->shared);
+}
+
+/* Unless it is `shared_out`, the time is charged to no holder in particular. */
+static void charge(struct locks *locks, uint32_t number, struct lock_interval *waiter, int64_t ns,
+                   bool shared_out)
+{
+    int64_t blockers = 0;
+    for (size_t i = locks->holders.count; i-- && (shared_out || !blockers);)
+        if (blocks(locks->holders.items[i], waiter) && !blockers++)
+            waiter->blocker = locks->holders.items[i]->thread;
+    if (blockers && !shared_out)
+        blame(locks, number, (struct lock_blame){waiter->thread, NULL, ns});
+    for (size_t i = 0; blockers && shared_out && i < locks->holders.count; i++)
+        if (blocks(locks->holders.items[i], waiter))
+            blame(locks, number,
+                  (struct lock_blame){waiter->thread, locks->holders.items[i]->thread,
+                                      ns / blockers});
 }
 
 /* Charges the time since the lock's last event to those who held it. */
 static void pass_time(struct locks *locks, struct lock_state *state, int64_t ns)
 {
-    struct user *users = state->users.items, *end = users + state->users.count;
-    for (struct user *waiter = users; ns > state->last_ns && waiter < end; waiter++) {
-        int64_t holders = 0;
-        for (const struct user *holder = users; waiter->interval.waiting && holder < end; holder++)
-            holders += blocks(&holder->interval, &waiter->interval);
-        for (const struct user *holder = users; holders && holder < end; holder++) {
-            if (!blocks(&holder->interval, &waiter->interval))
-                continue;
-            waiter->interval.blocker = holder->interval.thread;
-            blame(locks, state->number,
-                  (struct lock_blame){waiter->interval.thread, holder->interval.thread,
-                                      (ns - state->last_ns) / holders});
+    if (ns <= state->last_ns)
+        return;
+    struct user *users = state->users.items;
+    bool exclusive = false;
+    locks->holders.count = 0;
+    for (size_t i = 0; i < state->users.count; i++)
+        if (!users[i].interval.waiting) {
+            *ARRAY_ADD(locks->holders) = &users[i].interval;
+            exclusive |= !users[i].interval.shared;
         }
-    }
-    state->last_ns = MAX(state->last_ns, ns);
+    size_t holders = locks->holders.count, waiters = state->users.count - holders;
+    for (size_t i = 0; holders && i < state->users.count; i++)
+        if (users[i].interval.waiting && (exclusive || !users[i].interval.shared))
+            charge(locks, state->number, &users[i].interval, ns - state->last_ns,
+                   holders == 1 || holders * waiters <= LOCK_PAIRS_MAX);
+    state->last_ns = ns;
 }
 
 static void end_use(struct locks *locks, struct lock_state *state, struct user *user, int64_t ns)
@@ -204,7 +222,7 @@ lock_list locks_replay(struct trace *trace, const struct trace_process *process,
         ARRAY_SORT(locks.list.items[i].blames, compare_blames);
     table_free(&locks.by_address);
     dictionary_free(&locks.blame_keys);
-    free(locks.blame_places.items);
+    FREE_ALL(locks.blame_places.items, locks.holders.items);
     return locks.list;
 }
 

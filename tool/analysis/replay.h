@@ -109,7 +109,9 @@ void memory_free(memory_pool_list *list);
 
 /* ---- Locks ---------------------------------------------------------------------------------- */
 
-/* How long one thread waited while another held the lock. Shared holders split the time. */
+/* How long one thread waited while another held the lock. Shared holders split the time,
+ * while they and the waiters make at most this many pairs; otherwise the holder is NULL. */
+#define LOCK_PAIRS_MAX 4096
 struct lock_blame {
     const struct trace_track *waiter, *holder;
     int64_t ns;
