@@ -1,13 +1,7 @@
 #include "tests/wire/decoder.h"
 
-#include <lz4.h>
 #include <math.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
-#define FRAME_MAX (256 << 10)
 #define CHECK(condition) ((condition) ? (void)0 : broken(#condition, __LINE__))
 
 static _Noreturn void broken(const char *condition, int line)
@@ -58,7 +52,6 @@ struct seen_context {
 };
 
 struct decoder {
-    int fd;
     bool old, terminated;
     struct reader in;
     struct table spaces[SPACES];
@@ -70,7 +63,6 @@ struct decoder {
     struct name *text, *second_text, *stack, *place;
     const struct location *location;
     struct bytes image;
-    char packed[LZ4_COMPRESSBOUND(FRAME_MAX)], frame[FRAME_MAX];
 };
 
 static void *make(size_t size)
@@ -479,38 +471,17 @@ static void decode_item(struct capture *capture, unsigned code)
 }
 /* clang-format on */
 
-/* ---- The connection ------------------------------------------------------------------------- */
+/* ---- Frames --------------------------------------------------------------------------------- */
 
-static void receive(int fd, void *into, size_t size)
+struct decoder *decoder_create(uint32_t protocol)
 {
-    assert_int_equal(recv(fd, into, size, MSG_WAITALL), size);
+    struct decoder *d = allocate(1, sizeof *d);
+    d->old = protocol == 76;
+    return d;
 }
 
-int greet(int port, uint32_t protocol)
+void decoder_destroy(struct decoder *d)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET,
-                                  .sin_port = htons((uint16_t)port),
-                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){60, 0}, sizeof(struct timeval));
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    assert_int_equal(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
-    assert_int_equal(send(fd, "TracyPrf", 8, MSG_NOSIGNAL), 8);
-    assert_int_equal(send(fd, &protocol, 4, MSG_NOSIGNAL), 4);
-    return fd;
-}
-
-void send_query(int fd, uint8_t type, uint64_t key)
-{
-    uint8_t query[13] = {type};
-    memcpy(query + 1, &key, sizeof key);
-    assert_int_equal(send(fd, query, sizeof query, MSG_NOSIGNAL), sizeof query);
-}
-
-static void free_capture(void *memory)
-{
-    struct capture *capture = memory;
-    struct decoder *d = capture->decoder;
     for (enum space space = STRINGS; space < SPACES; space++) {
         for (size_t i = 0; i < d->spaces[space].capacity; i++) {
             void *thing = d->spaces[space].slots[i].value;
@@ -521,78 +492,29 @@ static void free_capture(void *memory)
         }
         table_free(&d->spaces[space]);
     }
-    close(d->fd);
-    FREE_ALL(d->asked_locations.items, d->queries.data, d, capture->zones.items,
-             capture->events.items, capture);
+    FREE_ALL(d->asked_locations.items, d->queries.data, d);
 }
 
-struct capture *capture_start(int port, uint32_t protocol)
-{
-    struct capture *capture = allocate(1, sizeof *capture);
-    struct decoder *d = capture->decoder = allocate(1, sizeof *d);
-    d->fd = greet(port, protocol);
-    d->old = protocol == 76;
-    uint8_t welcome[1 + 1170];
-    receive(d->fd, welcome, sizeof welcome);
-    assert_int_equal(welcome[0], 1);
-    assert_memory_equal(welcome + 1, &(double){1}, 8);
-    memcpy(capture->program, welcome + 1 + 82, sizeof capture->program);
-    return capture;
-}
-
-bool capture_step(struct capture *capture)
+bool decoder_take_frame(struct capture *capture, struct bytes frame)
 {
     struct decoder *d = capture->decoder;
-    uint32_t packed_size = 0;
-    receive(d->fd, &packed_size, sizeof packed_size);
-    CHECK(packed_size <= sizeof d->packed);
-    receive(d->fd, d->packed, packed_size);
-    int size = LZ4_decompress_safe(d->packed, d->frame, (int)packed_size, FRAME_MAX);
-    CHECK(size > 0);
-    for (d->in = reader_of(bytes_of(d->frame, (size_t)size)); reader_left(&d->in);) {
+    for (d->in = reader_of(frame); reader_left(&d->in);) {
         unsigned code = (unsigned)get(d, 1);
         decode_item(capture, d->old ? as_in_82(code) : code);
     }
     CHECK(!d->in.failed);
-    /* What does not fit now waits for the next frame, which the answers to the rest will bring. */
-    ssize_t sent = send(d->fd, d->queries.data, d->queries.size, MSG_NOSIGNAL | MSG_DONTWAIT);
-    if (sent > 0)
-        memmove(d->queries.data, d->queries.data + sent, d->queries.size -= (size_t)sent);
     return !d->terminated || d->owed;
 }
 
-struct capture *capture_finish(struct capture *capture)
+struct buffer *decoder_queries(struct decoder *d)
 {
-    struct decoder *d = capture->decoder;
-    while (capture_step(capture))
-        ;
-    send_query(d->fd, 0, 0);
+    return &d->queries;
+}
+
+void decoder_finish(struct capture *capture)
+{
+    const struct decoder *d = capture->decoder;
     capture->locations = d->spaces[LOCATIONS].count;
     capture->threads = d->spaces[THREADS].count + d->spaces[FIBERS].count;
     CHECK(!d->owed_frames && capture->locations < INT16_MAX - 1 && capture->threads < UINT16_MAX);
-    return keep(capture, free_capture);
-}
-
-static bool matches(const struct seen_event *event, const char *kind, const char *name)
-{
-    const char *text = event->name && event->name->text ? event->name->text : "";
-    return !strcmp(event->kind, kind) && (!name || !strcmp(text, name));
-}
-
-size_t count_events(const struct capture *capture, const char *kind, const char *name)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < capture->events.count; i++)
-        count += matches(&capture->events.items[i], kind, name);
-    return count;
-}
-
-const struct seen_event *find_event(const struct capture *capture, const char *kind,
-                                    const char *name, size_t index)
-{
-    for (size_t i = 0; i < capture->events.count; i++)
-        if (matches(&capture->events.items[i], kind, name) && !index--)
-            return &capture->events.items[i];
-    fail_msg("there are too few events \"%s\" of \"%s\"", kind, name ? name : "any name");
-    abort();
 }

@@ -5,8 +5,9 @@
 #include <unistd.h>
 
 #include "tests/trace/synthetic.h"
-#include "tests/wire/decoder.h"
+#include "tests/wire/capture.h"
 #include "tests/wire/served.h"
+#include "tool/tracy/texts.h"
 
 static const uint32_t protocols[] = {76, 82};
 
@@ -346,9 +347,25 @@ static void it_listens_on_loopback_alone(void **state)
     assert_int_equal(run("tandem tracy").status, 2);
 }
 
+static void distinct_texts_stop_short_of_tracys_limit(void **state)
+{
+    (void)state;
+    struct text_tally tally = {0};
+    uint64_t admitted = 0;
+    for (int i = 0; i < 1 << 18; i++)
+        admitted += texts_admit(&tally, (uint64_t)(i % 10) << 60);
+    assert_int_equal(admitted, 1 << 18);
+    assert_in_range(tally.count, 10, 1 << 17);
+    for (uint64_t seed = admitted = 0; texts_admit(&tally, random_next(&seed) << 16);)
+        admitted++;
+    assert_in_range(admitted, 14500000, 15500000);
+    free(tally.seen);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(distinct_texts_stop_short_of_tracys_limit),
         SCRATCH_TEST(a_file_arrives_whole),
         SCRATCH_TEST(a_run_is_seen_while_it_goes_on),
         SCRATCH_TEST(a_run_does_not_wait_for_a_viewer),

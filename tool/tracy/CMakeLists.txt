@@ -9,6 +9,7 @@ add_library(tandem-tracy-server STATIC
     server.c
     spans.c
     stacks.c
+    texts.c
     texture.c
     zones.c)
 target_link_libraries(tandem-tracy-server

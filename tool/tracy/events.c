@@ -24,7 +24,7 @@ static void send_message(struct feed *feed, const struct timed_event *timed)
     uint64_t severity = MIN(fields[MESSAGE_SEVERITY], TANDEM_SEVERITY_FATAL) << 4;
     link_thread(link, names_event_thread(feed, timed->thread));
     stacks_send(feed, timed->attributes, timed->ns, ITEM_STACK);
-    link_text(link, trace_attribute(timed->attributes, ATTRIBUTE_TEXT));
+    names_send_text(feed, trace_attribute(timed->attributes, ATTRIBUTE_TEXT), NULL);
     if (fields[MESSAGE_COLOR])
         LINK_SEND(link, ITEM_MESSAGE_COLORED, ns, fields[MESSAGE_COLOR], severity);
     else

@@ -16,6 +16,7 @@ static const char *const fold_words[FOLDS] = {
     [FOLD_IMAGE_SIZE] = "frame images scaled down to Tracy's limit",
     [FOLD_IMAGE_LOST] = "frame images left out, since Tracy takes one for each main frame",
     [FOLD_TIME] = "times past Tracy's limit of 39 hours, moved to that limit",
+    [FOLD_TEXTS] = "texts past Tracy's limit on distinct ones, shown as \"(too many texts)\"",
 };
 
 struct feed *feed_create(struct link *link, const struct trace *trace)
@@ -72,7 +73,7 @@ void feed_destroy(struct feed *feed)
     buffer_free(&feed->scratch);
     FREE_ALL(feed->thread_names.items, feed->shared_threads.items, feed->series.items,
              feed->lanes.items, feed->images.items, feed->place_starts.items, feed->functions.items,
-             feed);
+             feed->texts.seen, feed);
 }
 
 /* The table's entry, which starts as zeros. */

@@ -5,6 +5,7 @@
 
 #include "tool/analysis/symbols.h"
 #include "tool/tracy/link.h"
+#include "tool/tracy/texts.h"
 #include "trace/edges.h"
 #include "trace/follow.h"
 #include "trace/format/dictionary.h"
@@ -24,6 +25,7 @@ enum fold {
     FOLD_IMAGE_SIZE,
     FOLD_IMAGE_LOST,
     FOLD_TIME,
+    FOLD_TEXTS,
     FOLDS
 };
 
@@ -115,6 +117,7 @@ struct feed {
     ARRAY(struct fed_function) functions;
     uint32_t frame_names_owed;
 
+    struct text_tally texts;
     struct dictionary named_locations; /* those that were sent with their zones */
     ARRAY(struct shared_thread) shared_threads;
     uint32_t other_thread; /* for events whose own has no row */
@@ -172,6 +175,10 @@ static inline int64_t feed_time_after(struct feed *feed, int64_t ns, int64_t *la
 bool names_answer(void *feed, enum query query, uint64_t key);
 
 uint32_t names_string(struct feed *feed, const char *text);
+
+/* link_text() for a text of which a trace may have any number. Tracy joins a zone's texts, and
+ * keeps each result too: `joined` stands for those so far, from 0, or is NULL for another kind. */
+void names_send_text(struct feed *feed, struct bytes text, uint64_t *joined);
 
 /* The key of a source location: any, or that of a site of the current process. */
 uint32_t names_location(struct feed *feed, const struct trace_site *site);

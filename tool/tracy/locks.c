@@ -27,12 +27,12 @@ struct fed_lock {
     ARRAY(struct part) parts;
 };
 
-static void send_name(struct link *link, const struct fed_lock *lock, const struct part *part)
+static void send_name(struct feed *feed, const struct fed_lock *lock, const struct part *part)
 {
     if (!lock->name)
         return;
-    link_text(link, bytes_of_text(lock->name));
-    LINK_SEND(link, ITEM_LOCK_NAME, part->id);
+    names_send_text(feed, bytes_of_text(lock->name), NULL);
+    LINK_SEND(feed->link, ITEM_LOCK_NAME, part->id);
 }
 
 /* Whether a lock will ever be shared is not known yet, so all are announced as able to be. */
@@ -46,7 +46,7 @@ static void add_part(struct feed *feed, struct fed_lock *lock)
         feed->unnamed_lock = names_location(feed, &unnamed);
     LINK_SEND(feed->link, ITEM_LOCK_CREATE, part->id, (uint64_t)lock->created_ns,
               lock->site ? names_site(feed, lock->site) : feed->unnamed_lock, true);
-    send_name(feed->link, lock, part);
+    send_name(feed, lock, part);
 }
 
 static struct user *add_user(struct feed *feed, struct fed_lock *lock, uint32_t thread)
@@ -235,6 +235,6 @@ void locks_send(struct feed *feed, const struct timed_event *timed)
         free(lock->name);
         lock->name = text_copy(name);
         for (size_t i = 0; i < lock->parts.count; i++)
-            send_name(feed->link, lock, &lock->parts.items[i]);
+            send_name(feed, lock, &lock->parts.items[i]);
     }
 }

@@ -29,6 +29,18 @@ uint32_t names_string(struct feed *feed, const char *text)
     return dictionary_add(&feed->strings, bytes_of(text, strnlen(text, LINK_TEXT_MAX)));
 }
 
+void names_send_text(struct feed *feed, struct bytes text, uint64_t *joined)
+{
+    uint64_t hashes[] = {checksum_of(text), joined ? *joined : 0};
+    bool admitted = texts_admit(&feed->texts, hashes[0]);
+    if (joined)
+        *joined = checksum_of(bytes_of(hashes, sizeof hashes));
+    if (joined && hashes[1])
+        texts_admit(&feed->texts, *joined);
+    feed->folds[FOLD_TEXTS] += !admitted;
+    link_text(feed->link, admitted ? text : bytes_of_text("(too many texts)"));
+}
+
 static bool reply(struct feed *feed, enum item item, uint64_t key, uint64_t string)
 {
     if (!string || string > feed->strings.count)

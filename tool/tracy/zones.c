@@ -37,10 +37,10 @@ static struct bytes keyed_line(struct buffer *out, struct attribute attribute)
     return buffer_bytes(out);
 }
 
-static void send_text(struct link *link, enum item item, struct bytes text)
+static void send_text(struct feed *feed, enum item item, struct bytes text, uint64_t *joined)
 {
-    link_text(link, text);
-    LINK_SEND(link, item, 0);
+    names_send_text(feed, text, joined);
+    LINK_SEND(feed->link, item, 0);
 }
 
 static void describe(struct feed *feed, const struct trace_edge *edge, uint32_t shown)
@@ -50,15 +50,16 @@ static void describe(struct feed *feed, const struct trace_edge *edge, uint32_t 
     if (!name.data && shown == SHOWN_FOLDED)
         name = bytes_of_text(trace_site(feed->process, edge->site)->name);
     if (name.data && names_hash(name) != shown)
-        send_text(link, ITEM_ZONE_NAME, name);
+        send_text(feed, ITEM_ZONE_NAME, name, NULL);
 
+    uint64_t joined = 0;
     struct reader in = reader_of(edge->attributes);
     for (struct attribute attribute; attribute_next(&in, &attribute);) {
         struct reader payload = reader_of(attribute.payload);
         if (attribute.type == ATTRIBUTE_TEXT)
-            send_text(link, ITEM_ZONE_TEXT, attribute.payload);
+            send_text(feed, ITEM_ZONE_TEXT, attribute.payload, &joined);
         else if (attribute.type == ATTRIBUTE_NUMBER || attribute.type == ATTRIBUTE_STRING)
-            send_text(link, ITEM_ZONE_TEXT, keyed_line(&feed->scratch, attribute));
+            send_text(feed, ITEM_ZONE_TEXT, keyed_line(&feed->scratch, attribute), &joined);
         else if (attribute.type == ATTRIBUTE_COLOR)
             LINK_SEND(link, ITEM_ZONE_COLOR, get_varint(&payload));
         else if (attribute.type == ATTRIBUTE_VALUE)
