@@ -52,5 +52,5 @@ if(TANDEM_TOOL)
         trace.c
         zones.c
     )
-    target_link_libraries(tandem-trace PRIVATE tandem-format tandem-payload PUBLIC Threads::Threads m)
+    target_link_libraries(tandem-trace PRIVATE tandem-format tandem-payload tandem-table PUBLIC Threads::Threads m)
 endif()

@@ -12,6 +12,11 @@
 enum {
     SEARCH_WINDOW = 64 << 10,
     LZ4_RATIO_MAX = 256,
+    /* Blocks are read up to four times, and may overlap only if they are false. Work is counted in
+     * bytes unpacked or searched. */
+    WORK_FREE = 1 << 30,
+    WORK_PER_BYTE = 5 * LZ4_RATIO_MAX,
+    WORK_OF_CHECKING = 16,        /* a byte */
     FIRST_BLOCK_WITHIN = 64 << 20 /* a file with no block this early, and no index, is no trace */
 };
 
@@ -20,7 +25,7 @@ enum {
 struct walker {
     struct block_walk *walk;
     struct progress *progress; /* in bytes, counted only while scanning */
-    uint64_t reported;
+    uint64_t reported, work_left;
     struct block_header header;
     struct buffer packed, head;
     uint8_t window[SEARCH_WINDOW];
@@ -51,6 +56,13 @@ static uint64_t block_size(const struct block_header *header)
     return sizeof *header + (uint64_t)header->head_packed + header->body_size;
 }
 
+static bool work(struct walker *walker, uint64_t amount)
+{
+    walker->walk->gave_up |= amount > walker->work_left;
+    walker->work_left -= MIN(amount, walker->work_left);
+    return !walker->walk->gave_up;
+}
+
 /* Reads the header and head of a block that starts at `offset` and ends by `limit`. */
 static bool read_block(struct walker *walker, uint64_t offset, uint64_t limit)
 {
@@ -64,6 +76,8 @@ static bool read_block(struct walker *walker, uint64_t offset, uint64_t limit)
 
     size_t size = sizeof *header + header->head_packed;
     size_t skip = offsetof(struct block_header, instance);
+    if (!work(walker, WORK_OF_CHECKING * size))
+        return false;
     uint8_t *packed = buffer_reserve(&walker->packed, size);
     if (!read_at(walker->walk->fd, packed, size, offset) ||
         checksum_of(bytes_of(packed + skip, size - skip)) != header->checksum)
@@ -72,6 +86,8 @@ static bool read_block(struct walker *walker, uint64_t offset, uint64_t limit)
         walker->walk->newer_version = header->version;
         return false;
     }
+    if (!work(walker, header->head_size))
+        return false;
     walker->head.size = 0;
     char *head = (char *)buffer_reserve(&walker->head, header->head_size);
     walker->head.size = header->head_size;
@@ -86,7 +102,7 @@ static uint64_t next_magic(struct walker *walker, uint64_t from, uint64_t limit)
 {
     for (; from + MAGIC_SIZE <= limit; from += SEARCH_WINDOW - MAGIC_SIZE) {
         size_t size = MIN(limit - from, SEARCH_WINDOW);
-        if (!read_at(walker->walk->fd, walker->window, size, from))
+        if (!work(walker, size) || !read_at(walker->walk->fd, walker->window, size, from))
             break;
         const uint8_t *found = memmem(walker->window, size, BLOCK_MAGIC, MAGIC_SIZE);
         if (found)
@@ -136,7 +152,7 @@ static bool previous_checkpoint(struct walker *walker, uint64_t floor, uint64_t 
     while (end - floor > trailer_size) {
         size_t size = MIN(end - floor, SEARCH_WINDOW);
         const uint8_t *window = walker->window, *at = window + size - trailer_size + 1;
-        if (!read_at(walker->walk->fd, walker->window, size, end - size))
+        if (!work(walker, size) || !read_at(walker->walk->fd, walker->window, size, end - size))
             return false;
         while ((at = memrchr(window, TRAILER_MAGIC[0], (size_t)(at - window))))
             if (!memcmp(at, TRAILER_MAGIC, MAGIC_SIZE) &&
@@ -210,6 +226,7 @@ void blocks_walk(struct block_walk *walk, uint64_t size)
     struct walker *walker = allocate(1, sizeof *walker);
     walker->walk = walk;
     walker->progress = progress_begin(size);
+    walker->work_left = WORK_FREE + WORK_PER_BYTE * size;
     ARRAY(struct checkpoint) checkpoints = {0};
     struct checkpoint checkpoint;
     uint64_t floor = walk->good_end;

@@ -24,6 +24,7 @@ struct block_walk {
     uint64_t damaged_bytes; /* before good_end */
     uint64_t first_damage;
     unsigned newer_version; /* of a block that this reader is too old for, or 0 */
+    bool gave_up; /* so much only looked like a block that the rest has not been searched */
 };
 
 /* Visits the blocks up to offset `size`, in file order. */

@@ -4,6 +4,12 @@
 
 #include "trace/format/checksum.h"
 
+/* Well above what a recorder puts in one chunk. */
+enum {
+    STRINGS_MAX = 1 << 15,
+    EVENTS_SIZE_MAX = 256 << 10
+};
+
 struct trace_cursor *trace_cursor_create(struct trace *trace)
 {
     struct trace_cursor *cursor = allocate(1, sizeof *cursor);
@@ -56,6 +62,7 @@ bool chunk_read(struct trace_cursor *cursor, const struct chunk_ref *ref, uint32
 {
     if (!chunk_verify(cursor, ref, zones))
         return false;
+    cursor->packed_size = ref->packed_size;
     uint8_t *plain = cursor->packed.data;
     if (ref->packed_size != ref->size) {
         plain = buffer_reserve(&cursor->plain, ref->size);
@@ -74,11 +81,20 @@ bool chunk_read(struct trace_cursor *cursor, const struct chunk_ref *ref, uint32
 
     cursor->strings.count = 0;
     *ARRAY_ADD(cursor->strings) = bytes_of("", 0);
-    while (reader_left(&strings))
+    while (reader_left(&strings) && cursor->strings.count <= STRINGS_MAX)
         *ARRAY_ADD(cursor->strings) = get_sized(&strings);
-    return (!in.failed && !strings.failed &&
+    return (!in.failed && !strings.failed && !reader_left(&strings) &&
+            reader_left(&chunk->events) <= EVENTS_SIZE_MAX &&
             cursor->strings.count - 1 == chunk->fields[BODY_STRINGS]) ||
            chunk_damaged(cursor, ref, zones);
+}
+
+bool chunk_may_use_too_much(const struct trace_cursor *cursor, size_t uses)
+{
+    size_t longest = 0;
+    for (size_t i = 1; i < cursor->strings.count; i++)
+        longest = MAX(longest, cursor->strings.items[i].size);
+    return longest * uses > CHUNK_USED_MAX;
 }
 
 void trace_verify(struct trace *trace)

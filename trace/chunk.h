@@ -43,6 +43,7 @@ struct carried_zone {
 struct trace_cursor {
     struct trace *trace;
     struct buffer packed, plain, expanded;
+    uint64_t packed_size; /* of the chunk that was read last */
     ARRAY(struct bytes) strings;
     ARRAY(struct trace_zone) zones;
     ARRAY(struct trace_span) spans;
@@ -67,6 +68,12 @@ bool chunk_verify(struct trace_cursor *cursor, const struct chunk_ref *ref, uint
 /* The same, then unpacks them. */
 bool chunk_read(struct trace_cursor *cursor, const struct chunk_ref *ref, uint32_t zones,
                 struct chunk *chunk);
+
+/* Whether the strings just read are so long that `uses` of them could come to more than
+ * CHUNK_USED_MAX. A recorder's chunk stays within that: a string takes room in the spool each time
+ * that it is used, and the zones that were open before hold 1 MB. */
+#define CHUNK_USED_MAX (2 << 20)
+bool chunk_may_use_too_much(const struct trace_cursor *cursor, size_t uses);
 
 /* layouts.c: replaces each payload in the strings just read by attributes for its fields. */
 void chunk_expand_payloads(struct trace_cursor *cursor, const struct trace_process *process);

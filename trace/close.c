@@ -38,9 +38,9 @@ static void free_process(struct trace_process *process)
     free_tracks(&contents->streams);
     free_tracks(&contents->contexts);
     layouts_free(contents);
-    for (size_t i = 0; i < contents->given_names.count; i++)
-        free(contents->given_names.items[i].name);
-    free(contents->given_names.items);
+    for (size_t i = 0; i < contents->given_names.capacity; i++)
+        free(contents->given_names.slots[i].value);
+    table_free(&contents->given_names);
     buffer_free(&contents->summaries);
     dictionary_free(&contents->problem_keys);
     FREE_ALL(contents->gaps.items, contents->boot_id, contents->peer_boot_id,

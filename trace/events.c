@@ -2,16 +2,32 @@
 #include "trace/chunk.h"
 #include "trace/progress.h"
 
+#define EVENT_SIZE_LEAST 4
+
+static bool uses_too_much(const struct trace_cursor *cursor, const struct trace_process *process,
+                          struct event_reader reader)
+{
+    uint64_t used = 0;
+    for (const struct trace_event *event; (event = chunk_next_event(process, &reader));)
+        used += cursor->strings.items[event->attributes].size;
+    return used > CHUNK_USED_MAX;
+}
+
 void chunk_open_events(struct trace_cursor *cursor, const struct trace_process *process,
                        const struct event_chunk *from, struct event_reader *reader)
 {
     struct chunk chunk;
     bool good = chunk_read(cursor, &from->ref, 0, &chunk);
-    if (good)
-        chunk_expand_payloads(cursor, process);
     reader->in = good ? chunk.events : (struct reader){0};
     reader->types_seen = 0;
     reader->string_count = cursor->strings.count;
+    if (chunk_may_use_too_much(cursor, reader_left(&reader->in) / EVENT_SIZE_LEAST) &&
+        uses_too_much(cursor, process, *reader)) {
+        good = chunk_damaged(cursor, &from->ref, 0);
+        reader->in = (struct reader){0};
+    }
+    if (good)
+        chunk_expand_payloads(cursor, process);
 }
 
 const struct trace_event *chunk_next_event(const struct trace_process *process,

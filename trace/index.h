@@ -4,9 +4,11 @@
 
 #include <pthread.h>
 
+#include "trace/allowance.h"
 #include "trace/blocks.h"
 #include "trace/events.h"
 #include "trace/format/dictionary.h"
+#include "trace/format/table.h"
 #include "trace/gpu_fit.h"
 #include "trace/host_clock.h"
 
@@ -100,12 +102,6 @@ struct sequence_gap {
     uint64_t from, to;
 };
 
-/* A name that one thread gave to another. */
-struct given_name {
-    uint32_t tid;
-    char *name;
-};
-
 /* At `ns` on this host, another's clock was `offset_ns` ahead, give or take `error_ns`. */
 struct clock_exchange {
     uint64_t ns, offset_ns;
@@ -142,11 +138,12 @@ struct process_index {
     struct buffer summaries;
     struct dictionary problem_keys;
     ARRAY(struct loaded_layout *) layouts; /* by id; with NULLs */
-    ARRAY(struct given_name) given_names;
+    struct table given_names;              /* that threads gave to others, by thread id */
 };
 
 struct trace_index {
     unsigned flags;
+    struct allowance allowance;
     ARRAY(struct source_file *) files;
     struct dictionary instances; /* numbers the processes, in their order of appearance */
     ARRAY(struct host_clock *) clocks;
@@ -159,6 +156,18 @@ struct trace_index {
 static inline struct trace_track *track_at(const track_list *list, uint64_t id)
 {
     return id < list->count ? list->items[id] : NULL;
+}
+
+static inline bool process_afford(const struct process_index *contents, uint64_t bytes)
+{
+    return allowance_take(&contents->trace->contents->allowance, bytes);
+}
+
+/* Whether an array that has an item for each id, and `count` now, may grow to hold `id`. */
+static inline bool process_afford_id(const struct process_index *contents, uint64_t id,
+                                     size_t count, size_t item_size)
+{
+    return id < count || process_afford(contents, (id + 1 - count) * item_size);
 }
 
 /* trace.c */

@@ -4,7 +4,10 @@
 
 enum {
     LAYOUT_GAP_MAX = 1 << 16,
-    EXPANDED_MAX = 64 << 20 /* for one chunk; payloads after that are shown as bytes */
+    /* The work of decoding one chunk's payloads, which is about the size of the result. Those
+     * that come after it has been done are shown as bytes. */
+    WORK_PER_PACKED_BYTE = 4096,
+    WORK_MAX = 128 << 20
 };
 
 struct loaded_layout {
@@ -14,7 +17,9 @@ struct loaded_layout {
 
 static struct loaded_layout *layout_at(struct process_index *contents, uint64_t id)
 {
-    if (!id || id > contents->layouts.count + LAYOUT_GAP_MAX)
+    if (!id || id > contents->layouts.count + LAYOUT_GAP_MAX ||
+        !process_afford_id(contents, id, contents->layouts.count,
+                           ARRAY_ITEM_SIZE(contents->layouts)))
         return NULL;
     while (contents->layouts.count <= id)
         *ARRAY_ADD(contents->layouts) = NULL;
@@ -47,9 +52,10 @@ void layouts_free(struct process_index *contents)
     free(contents->layouts.items);
 }
 
-static void expand(struct buffer *out, const struct process_index *contents,
+static void expand(struct payload_walk *walk, const struct process_index *contents,
                    struct bytes attributes)
 {
+    struct buffer *out = walk->out;
     struct reader in = reader_of(attributes);
     const uint8_t *start = in.at;
     for (struct attribute attribute; attribute_next(&in, &attribute); start = in.at) {
@@ -62,8 +68,7 @@ static void expand(struct buffer *out, const struct process_index *contents,
         struct bytes payload = get_bytes(&rest, reader_left(&rest));
         const struct loaded_layout *known =
             id < contents->layouts.count ? contents->layouts.items[id] : NULL;
-        if (!known || out->size > EXPANDED_MAX ||
-            !payload_decode(&(struct payload_walk){.out = out}, &known->layout, payload))
+        if (!known || !payload_decode(walk, &known->layout, payload))
             payload_append_raw(out, payload);
     }
 }
@@ -74,13 +79,15 @@ void chunk_expand_payloads(struct trace_cursor *cursor, const struct trace_proce
         return;
     struct buffer *out = &cursor->expanded;
     out->size = 0;
+    struct payload_walk walk = {
+        .out = out, .work_max = MIN(WORK_PER_PACKED_BYTE * cursor->packed_size, WORK_MAX)};
     /* The buffer may move as it grows, so these strings get their addresses afterwards. */
     for (size_t i = 1; i < cursor->strings.count; i++) {
         struct bytes *string = &cursor->strings.items[i];
         if (!trace_attribute(*string, ATTRIBUTE_PAYLOAD).data)
             continue;
         size_t before = out->size;
-        expand(out, process->contents, *string);
+        expand(&walk, process->contents, *string);
         *string = out->size > before ? bytes_of(NULL, out->size - before) : bytes_of("", 0);
     }
     must(!out->failed);

@@ -13,7 +13,8 @@ enum {
 struct trace_track *load_track(struct trace_process *process, track_list *list, uint64_t id,
                                enum trace_track_kind kind)
 {
-    if (id > process->contents->notes + ID_GAP_MAX || id > UINT32_MAX)
+    if (id > process->contents->notes + ID_GAP_MAX || id > UINT32_MAX ||
+        (id && !process_afford_id(process->contents, id, list->count, ARRAY_ITEM_SIZE(*list))))
         return NULL;
     while (list->count <= id)
         *ARRAY_ADD(*list) = NULL;
@@ -24,6 +25,7 @@ struct trace_track *load_track(struct trace_process *process, track_list *list, 
                                       .first_ns = INT64_MAX,
                                       .last_ns = INT64_MIN,
                                       .contents = allocate(1, sizeof *track->contents)};
+        process_afford(process->contents, sizeof *track + sizeof *track->contents);
     }
     return list->items[id];
 }
@@ -81,7 +83,8 @@ static void load_process(struct trace_process *process, struct note *note)
 static void load_site(struct trace_process *process, struct note *note)
 {
     uint64_t id = note->fields[SITE_ID];
-    if (!id || id > process->contents->notes + ID_GAP_MAX || id >= FORMAT_SITES_MAX)
+    if (!id || id > process->contents->notes + ID_GAP_MAX || id >= FORMAT_SITES_MAX ||
+        !process_afford_id(process->contents, id, process->sites.count, sizeof(struct trace_site)))
         return;
     while (process->sites.count <= id)
         *ARRAY_ADD(process->sites) = (struct trace_site){0};
@@ -225,6 +228,14 @@ static void load_track_note(struct trace_process *process, const struct note *no
     }
 }
 
+static void load_given_name(struct trace_process *process, const struct note *note)
+{
+    struct table *names = &process->contents->given_names;
+    uint32_t tid = (uint32_t)note->fields[THREAD_TID];
+    free(table_get(names, tid));
+    must(table_put(names, tid, text_copy(note->blob)));
+}
+
 static struct clock_exchange exchange_of(const uint64_t *fields)
 {
     uint64_t middle_ns = fields[EXCHANGE_BEFORE_NS] + fields[EXCHANGE_WIDTH_NS] / 2;
@@ -284,11 +295,7 @@ static void load_note(struct trace_process *process, struct note *note, struct f
         layouts_load_field(contents, note);
         break;
     case NOTE_THREAD:
-        if (fields[THREAD_STREAM])
-            load_track_note(process, note);
-        else
-            *ARRAY_ADD(contents->given_names) =
-                (struct given_name){(uint32_t)fields[THREAD_TID], text_copy(note->blob)};
+        (fields[THREAD_STREAM] ? load_track_note : load_given_name)(process, note);
         break;
     case NOTE_STALL:
     case NOTE_DROPPED:
@@ -326,17 +333,19 @@ static bool accept_sequence(struct process_index *contents, const struct found_b
         contents->next_sequence = block->sequence + 1;
         return true;
     }
-    /* An index covers only recent blocks, and gives them in order. */
-    for (size_t i = contents->gaps.count; block->displaced && i--;) {
-        struct sequence_gap *gap = &contents->gaps.items[i];
-        if (block->sequence >= gap->to)
-            break;
-        if (block->sequence >= gap->from) {
-            gap->from = block->sequence + 1;
-            return true;
-        }
+    /* The first gap that ends after it. An index gives its blocks in order. */
+    size_t low = 0, high = block->displaced ? contents->gaps.count : 0, count = high;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (contents->gaps.items[middle].to <= block->sequence)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    return false;
+    if (low == count || block->sequence < contents->gaps.items[low].from)
+        return false;
+    contents->gaps.items[low].from = block->sequence + 1;
+    return true;
 }
 
 static void load_block(void *context, const struct found_block *block)
@@ -352,7 +361,8 @@ static void load_block(void *context, const struct found_block *block)
     process->contents->file = file;
     struct found_block body = *block;
     struct reader head = reader_of(block->head);
-    for (struct note note; note_next(&head, &note);)
+    for (struct note note;
+         note_next(&head, &note) && process_afford(process->contents, NOTE_BYTES + note.blob.size);)
         load_note(process, &note, &body);
 }
 
@@ -372,6 +382,8 @@ void load_catch_up(struct source_file *file)
     struct stat status;
     if (fstat(file->walk.fd, &status) || (uint64_t)status.st_size == file->size)
         return;
+    if ((uint64_t)status.st_size > file->size)
+        file->trace->contents->allowance.file_bytes += (uint64_t)status.st_size - file->size;
     file->size = (uint64_t)status.st_size;
     blocks_walk(&file->walk, file->size);
 }

@@ -12,13 +12,15 @@ enum {
     /* Work is counted, so that no layout can make a small payload take long or grow without end. */
     WORK_FREE = 1 << 14,
     WORK_PER_BYTE = 2 * KEY_MAX,
+    WORK_FOLLOWED_MAX = 32 << 20, /* for all that a payload points to */
+    CONSTANTS_PER_WORK = 16,
     VALUE_MAX = 1 << 20
 };
 
 struct decoder {
     struct payload_walk *walk;
     struct bytes payload;
-    int64_t work_left;
+    int64_t work_left, followed_work;
     unsigned depth;
     bool wants_keys;
     size_t key_size;
@@ -107,6 +109,7 @@ static void show_text(struct decoder *decoder, const struct payload_field *field
             value_append_hex(walk->out, text);
         else
             payload_append_text(walk->out, text, unit);
+        decoder->work_left -= (int64_t)(walk->out->size - start);
         end_string(walk->out, start);
     }
 }
@@ -125,9 +128,13 @@ static void show_numbers(struct decoder *decoder, const struct payload_field *fi
     }
     size_t start = begin_string(out, decoder->key);
     buffer_append(out, "[", list);
-    for (size_t at = 0; at < data.size && out->size - start < VALUE_MAX; at += size) {
+    for (size_t at = 0; at < data.size && out->size - start < VALUE_MAX && decoder->work_left > 0;
+         at += size) {
+        decoder->work_left -= field->inner ? (int64_t)field->inner->count / CONSTANTS_PER_WORK : 0;
         buffer_append(out, ",", at > 0);
+        size_t before = out->size;
         value_append(out, field, data.data + at);
+        decoder->work_left -= (int64_t)(out->size - before);
     }
     buffer_append(out, "]", list);
     end_string(out, start);
@@ -161,7 +168,8 @@ static bool count_to_zero(const struct payload_field *field, struct bytes data, 
 }
 
 /* The value of the integer field `index`, or the product of its elements. */
-static bool value_of(const struct record *record, uint64_t index, uint64_t *product)
+static bool value_of(struct decoder *decoder, const struct record *record, uint64_t index,
+                     uint64_t *product)
 {
     if (index >= record->layout->count)
         return false;
@@ -177,6 +185,7 @@ static bool value_of(const struct record *record, uint64_t index, uint64_t *prod
         (repeat == REPEAT_TO_ZERO && !count_to_zero(field, data, &count)) ||
         count > data.size / size)
         return false;
+    decoder->work_left -= (int64_t)(count * size);
     *product = 1;
     for (uint64_t i = 0; i < count; i++)
         if (__builtin_mul_overflow(*product, value_bits(field, data.data + i * size), product))
@@ -192,7 +201,7 @@ static bool given_count(struct decoder *decoder, const struct record *record,
     uint64_t repeat = field->is[FIELD_REPEAT], detail = field->is[FIELD_COUNT];
     *count = repeat == REPEAT_FIXED ? detail : repeat == REPEAT_ONCE;
     if (repeat == REPEAT_BY_FIELD)
-        return value_of(record, detail, count);
+        return value_of(decoder, record, detail, count);
     if (repeat == REPEAT_BY_PAYLOAD)
         return walk->count_in_payload && walk->count_in_payload(walk, detail, count);
     return repeat <= REPEAT_TO_END;
@@ -206,7 +215,7 @@ static bool read_members(struct decoder *decoder, const struct record *record,
 {
     uint64_t member = 0;
     bool selected = field->is[FIELD_KIND] == FIELD_UNION;
-    if (!field->inner || (selected && !value_of(record, field->is[FIELD_COUNT], &member)))
+    if (!field->inner || (selected && !value_of(decoder, record, field->is[FIELD_COUNT], &member)))
         return false;
     size_t key_size = decoder->key_size, whole = data.size;
     for (uint64_t i = 0; i < count; i++) {
@@ -306,7 +315,10 @@ static bool read_indirect(struct decoder *decoder, const struct record *record,
         data = walk->follow(walk, where, count * field->is[FIELD_SIZE], flags & FIELD_DEEP);
     if (!walk->follow || !where || !data.data)
         return read_scalars(decoder, &address, slot);
-    decoder->work_left += (int64_t)data.size * WORK_PER_BYTE;
+    int64_t more =
+        MIN((int64_t)data.size * WORK_PER_BYTE, WORK_FOLLOWED_MAX - decoder->followed_work);
+    decoder->followed_work += more;
+    decoder->work_left += more;
     return read_elements(decoder, record, field, data, count, &size);
 }
 
@@ -358,7 +370,7 @@ static bool read_record(struct decoder *decoder, const struct payload_layout *la
     for (size_t i = 0; !only && i < layout->count; i++) {
         if (!(layout->fields[i].is[FIELD_FLAGS] & FIELD_SELECTS))
             continue;
-        if (!value_of(&record, i, &member))
+        if (!value_of(decoder, &record, i, &member))
             return false;
         only = &member;
     }
@@ -378,11 +390,15 @@ bool payload_decode(struct payload_walk *walk, const struct payload_layout *layo
 {
     struct decoder decoder;
     decoder.walk = walk, decoder.payload = payload, decoder.depth = 0;
-    decoder.work_left = WORK_FREE + (int64_t)payload.size * WORK_PER_BYTE;
+    int64_t granted = WORK_FREE + (int64_t)payload.size * WORK_PER_BYTE;
+    if (walk->work_max)
+        granted = MIN(granted, (int64_t)(walk->work_max - walk->work));
+    decoder.work_left = granted, decoder.followed_work = 0;
     decoder.wants_keys = walk->out || walk->number;
     cut_key(&decoder, 0);
     size_t before = walk->out ? walk->out->size : 0, size = 0;
     bool good = read_record(&decoder, layout, payload, NULL, &size);
+    walk->work += (uint64_t)(granted + decoder.followed_work - decoder.work_left);
     if (!good && walk->out)
         walk->out->size = before;
     return good;

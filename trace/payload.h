@@ -45,6 +45,10 @@ struct payload_walk {
     struct buffer *name; /* is set to the event's name, as UTF-8, if a field gives one */
     bool has_name, has_color;
     uint32_t color;
+
+    /* Each decoding adds its work, which is about the size of its output. They fail once the sum
+     * has reached `work_max`, unless that is 0. */
+    uint64_t work, work_max;
 };
 
 /* Reads nothing outside `payload` but what `follow` gives, whatever the layout says. False, with

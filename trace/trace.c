@@ -24,6 +24,14 @@ static void notice(struct trace *trace, char *text)
     *ARRAY_ADD(trace->notices) = text;
 }
 
+static char *too_costly(const char *path)
+{
+    return text_format(
+        "%s is refused: it would take more than %d MB and %d times its size to open, "
+        "which no recording does",
+        path, ALLOWANCE_FREE_MB, ALLOWANCE_PER_BYTE);
+}
+
 char *trace_add_file(struct trace *trace, const char *path)
 {
     struct stat status;
@@ -39,6 +47,10 @@ char *trace_add_file(struct trace *trace, const char *path)
     if (file->walk.newer_version)
         return text_format("%s is in format %u, and this Tandem reads only up to format %d", path,
                            file->walk.newer_version, FORMAT_VERSION);
+    if (trace->contents->allowance.exceeded)
+        return too_costly(path);
+    if (file->walk.gave_up)
+        return text_format("%s is refused: it is full of false starts of blocks", path);
     if (!file->walk.blocks)
         return text_format("%s is not a Tandem trace: %s", path,
                            file->size ? "it holds no whole block of one" : "it is empty");
@@ -143,12 +155,10 @@ static void finish_thread(struct trace_cursor *cursor, struct trace_track *track
         track->last_ns = trace_piece(track, contents->chunks.count - 1).last_ns;
         add_unfinished_zones(cursor, track);
     }
-    for (size_t i = 0; track->tid && i < process->contents->given_names.count; i++) {
-        const struct given_name *given = &process->contents->given_names.items[i];
-        if (given->tid == track->tid) {
-            free(track->name);
-            track->name = text_copy(bytes_of_text(given->name));
-        }
+    const char *given = track->tid ? table_get(&process->contents->given_names, track->tid) : NULL;
+    if (given && process_afford(process->contents, strlen(given))) {
+        free(track->name);
+        track->name = text_copy(bytes_of_text(given));
     }
     contents->listed |= contents->chunks.count || contents->named || contents->dropped_zones;
 }
@@ -287,10 +297,12 @@ struct trace *trace_open(const char *const *paths, size_t count, unsigned flags,
     *error = NULL;
     for (size_t i = 0; i < count && !*error; i++)
         *error = add_with_parts(trace, paths[i]);
-    if (*error) {
-        trace_close(trace);
-        return NULL;
-    }
-    finish(trace);
-    return trace;
+    if (!*error && !trace->contents->allowance.exceeded)
+        finish(trace);
+    if (!*error && trace->contents->allowance.exceeded)
+        *error = too_costly(count > 1 ? "the trace" : *paths);
+    if (!*error)
+        return trace;
+    trace_close(trace);
+    return NULL;
 }

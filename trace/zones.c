@@ -56,6 +56,16 @@ static void zero_from(uint32_t *values, size_t count, size_t limit)
         values[i] = values[i] < bound ? values[i] : 0;
 }
 
+static bool uses_too_much(const struct trace_cursor *cursor, size_t ends)
+{
+    if (!chunk_may_use_too_much(cursor, ends))
+        return false;
+    uint64_t used = 0;
+    for (size_t i = 0; i < ends; i++)
+        used += cursor->strings.items[cursor->columns[COLUMN_ATTRIBUTES][i]].size;
+    return used > CHUNK_USED_MAX;
+}
+
 static bool read_columns(struct trace_cursor *cursor, const struct trace_process *process,
                          struct chunk *chunk, size_t begins, size_t ends)
 {
@@ -67,6 +77,8 @@ static bool read_columns(struct trace_cursor *cursor, const struct trace_process
     if (chunk->fields[BODY_HAS_ATTRIBUTES]) {
         get_column(&chunk->columns, cursor->columns[COLUMN_ATTRIBUTES], ends);
         zero_from(cursor->columns[COLUMN_ATTRIBUTES], ends, cursor->strings.count);
+        if (uses_too_much(cursor, ends))
+            return false;
     }
     return !chunk->columns.failed;
 }
@@ -194,7 +206,9 @@ left_zones zones_left_open(struct trace_cursor *cursor, const struct trace_track
                 zone.child_ticks = child_ticks;
             zone.attributes =
                 cursor->strings.items[get_varint_upto(&chunk.left, cursor->strings.count - 1)];
-            good = !chunk.left.failed;
+            good = !chunk.left.failed &&
+                   process_afford(track->process->contents,
+                                  sizeof zone + sizeof(struct trace_zone) + zone.attributes.size);
             if (!good)
                 break;
             zone.attributes.data =

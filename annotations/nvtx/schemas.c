@@ -7,6 +7,7 @@
 
 enum {
     ENTRIES_MAX = 4096,
+    NESTING_MAX = 32, /* compiling and noting recurse, on the program's stack */
     SIZE_MAX_BYTES = 1 << 30,
     TYPE_ENUM = 100, /* beside NVTX's schema types */
     ARRAY_KIND_MASK = 7 << 4,
@@ -21,6 +22,7 @@ struct schema {
     struct nvtx_form form;
     _Atomic bool compiled;
     bool compiling;
+    unsigned nesting; /* the most schemas that lie one within another inside it */
     const struct label *domain;
     enum nvtx_dialect dialect;
     uint64_t type, declared_size, pack, align;
@@ -290,7 +292,8 @@ static uint64_t translate(struct schema *schema, size_t index)
         snprintf(name, sizeof name, "field%u", (unsigned)index);
         field->name = kept_name(name);
     }
-    if (inner && inner->compiled && inner->align) {
+    if (inner && inner->compiled && inner->align && inner->nesting < NESTING_MAX) {
+        schema->nesting = MAX(schema->nesting, inner->nesting + 1);
         is[FIELD_KIND] = inner->type == TYPE_ENUM                        ? FIELD_SIGNED
                          : inner->type == NVTX_PAYLOAD_SCHEMA_TYPE_UNION ? FIELD_UNION
                                                                          : FIELD_RECORD;
@@ -405,8 +408,10 @@ static void compile_enum(struct schema *schema)
 /* A bad schema is left with no alignment. One that contains itself meets itself uncompiled. */
 static __attribute__((noinline)) void compile(struct schema *schema)
 {
+    static unsigned depth;
     collector_lock();
-    if (!schema->compiled && !schema->compiling) {
+    if (!schema->compiled && !schema->compiling && depth <= NESTING_MAX) {
+        depth++;
         schema->compiling = true;
         if (schema->type == TYPE_ENUM)
             compile_enum(schema);
@@ -415,6 +420,7 @@ static __attribute__((noinline)) void compile(struct schema *schema)
         else if (schema->type != NVTX_PAYLOAD_SCHEMA_TYPE_UNION) /* which needs a selector */
             schema->form.layout = &schema->members;
         schema->compiled = true;
+        depth--;
     }
     collector_unlock();
 }

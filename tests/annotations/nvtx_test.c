@@ -192,6 +192,14 @@ static void bad_payloads_are_bytes(void **state)
         "problem 1 an NVTX schema has an entry of an unknown or bad type\n");
 }
 
+static void schemas_without_end_are_cut_short(void **state)
+{
+    (void)state;
+    const struct loaded *loaded = record("payload-program endless");
+    assert_contains(describe(loaded), "nested bytes='01'\npointers bytes='");
+    assert_int_equal(count_problems(loaded, "was not decoded"), 2);
+}
+
 /* The collector and the reader must agree: each payload that is shown as bytes was counted. */
 static void random_schemas_stay_in_bounds(void **state)
 {
@@ -239,6 +247,7 @@ int main(void)
         SCRATCH_TEST(nested_dynamic_and_union_schemas),
         SCRATCH_TEST(pointers_and_event_attributes),
         SCRATCH_TEST(bad_payloads_are_bytes),
+        SCRATCH_TEST(schemas_without_end_are_cut_short),
         SCRATCH_TEST(random_schemas_stay_in_bounds),
 #ifdef DOUBLE_FOLDER
         SCRATCH_TEST(gpu_work_belongs_to_its_range),

@@ -249,6 +249,28 @@ static void bad(void)
     attach("no size", &(nvtxPayloadData_t){1 << 25, SIZE_MAX, data}, 1);
 }
 
+/* Compiling the first by recursion would overflow the stack. In the second, pointers lead to 500
+ * elements at each of 8 levels. */
+static void endless(void)
+{
+    uint64_t schema = TYPE(UINT8), cells[500];
+    for (int i = 0; i < 100000; i++)
+        schema = SCHEMA(STATIC, 0, {0, schema, "inner"});
+    range("nested", schema, "\1", 1);
+
+    schema = TYPE(UINT8);
+    for (int i = 0; i < 8; i++)
+        schema = SCHEMA(STATIC, 0,
+                        {FLAG(POINTER) | FLAG(ARRAY_FIXED_SIZE) | FLAG(HIDE), schema, "next", NULL,
+                         COUNT_OF(cells)});
+    for (size_t i = 0; i < COUNT_OF(cells); i++)
+        cells[i] = (uintptr_t)cells;
+    attach("pointers",
+           (nvtxPayloadData_t[]){{schema, sizeof *cells, cells},
+                                 {NVTX_TYPE_PAYLOAD_SCHEMA_REFERENCED, sizeof cells, cells}},
+           2);
+}
+
 static uint64_t below(uint64_t limit)
 {
     static uint64_t state = 1;
@@ -313,8 +335,8 @@ static void header_of_2021(void)
 int main(int argc, char **argv)
 {
     static const struct scenario list[] = {
-        SCENARIO(fixed),  SCENARIO(nested),         SCENARIO(dynamic),
-        SCENARIO(unions), SCENARIO(pointers),       SCENARIO(events),
-        SCENARIO(bad),    SCENARIO(random_schemas), SCENARIO(header_of_2021)};
+        SCENARIO(fixed),          SCENARIO(nested), SCENARIO(dynamic), SCENARIO(unions),
+        SCENARIO(pointers),       SCENARIO(events), SCENARIO(bad),     SCENARIO(random_schemas),
+        SCENARIO(header_of_2021), SCENARIO(endless)};
     return scenario_main(argc, argv, list, COUNT_OF(list));
 }

@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
+/* The fold keeps keys that are evenly spaced, which a tiny trace can hold, from all colliding. */
 static size_t home(const struct table *table, uint64_t key)
 {
-    return (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> 32) & (table->capacity - 1);
+    return (size_t)((key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32) & (table->capacity - 1);
 }
 
 /* The key's slot, or the empty one where it would go. */
