@@ -1,195 +1,364 @@
-/* Traces whose checksums are right and whose contents are not. Each is a real trace that has been
- * unpacked, changed at random and packed again; the reader must get through all of it.
- * HOSTILE_ROUNDS and HOSTILE_SEED give a longer or another run. */
-#include <fcntl.h>
-#include <lz4.h>
-#include <unistd.h>
-
+/* Small traces that are made to cost much. Every command gets each under a cap on memory and on
+ * processor time, and either refuses it or gets through. tests/fuzz looks for other faults. */
+#include "tests/fuzz/unpacked.h"
 #include "tests/support/support.h"
-#include "tool/analysis/replay.h"
-#include "tool/analysis/report.h"
-#include "tool/analysis/stats.h"
-#include "tool/analysis/symbols.h"
-#include "trace/blocks.h"
-#include "trace/format/checksum.h"
-#include "trace/format/writer.h"
+#include "trace/format/column.h"
+#include "trace/format/note.h"
 
-/* A note and, if it describes a chunk, that chunk's plain bytes. Both blobs are our own. */
-struct item {
-    uint64_t instance;
-    struct note note;
-    struct bytes chunk;
+#ifdef SANITIZED /* which needs address space without limit, and is slow */
+#define CAPS "ulimit -t 120; "
+#else
+#define CAPS "ulimit -d 400000; ulimit -t 20; "
+#endif
+
+enum {
+    FILE_SIZE_MAX = 400 << 10,
+    FAR_ID = 1 << 17
 };
 
-static ARRAY(struct item) items;
+static unpacked_trace notes;
 
-static struct bytes kept_copy(struct bytes bytes)
+#define LIST(...) ((const uint64_t[]){__VA_ARGS__})
+#define FIELDS(...) LIST(__VA_ARGS__), COUNT_OF(LIST(__VA_ARGS__))
+#define NO_BLOB bytes_of(NULL, 0)
+
+/* ---- Making them ---------------------------------------------------------------------------- */
+
+static struct unpacked_note *add(uint64_t instance, enum note_type type, const uint64_t *fields,
+                                 size_t count, struct bytes blob)
 {
-    return bytes_of(keep(text_copy(bytes), free), bytes.size);
+    struct unpacked_note *note = unpacked_add(&notes, instance, type, blob);
+    memcpy(note->fields, fields, count * sizeof *fields);
+    return note;
 }
 
-static void unpack_block(void *context, const struct found_block *block)
+static struct bytes kept_bytes(struct buffer buffer)
 {
-    const struct block_walk *walk = context;
-    uint64_t offset = block->body_offset;
-    struct reader head = reader_of(block->head);
-    for (struct item item = {block->instance, {0}, {0}}; note_next(&head, &item.note);) {
-        item.note.blob = kept_copy(item.note.blob);
-        size_t packed = item.note.type == NOTE_CHUNK ? item.note.fields[CHUNK_PACKED_SIZE] : 0;
-        size_t size = packed ? item.note.fields[CHUNK_SIZE] : 0;
-        char *stored = keep(allocate(packed, 1), free), *plain = stored;
-        assert_true(read_at(walk->fd, stored, packed, offset));
-        if (packed != size) {
-            plain = keep(allocate(size, 1), free);
-            assert_int_equal(LZ4_decompress_safe(stored, plain, (int)packed, (int)size), size);
-        }
-        offset += packed;
-        item.chunk = bytes_of(plain, size);
-        *ARRAY_ADD(items) = item;
-    }
+    return bytes_of(keep(buffer.data, free), buffer.size);
 }
 
-static void spoil_bytes(struct buffer *copy, struct bytes *bytes, uint64_t *seed)
+static struct bytes varints(const uint64_t *values, size_t count)
 {
-    copy->size = 0;
-    buffer_append(copy, bytes->data, bytes->size);
-    for (uint64_t i = 0, count = 1 + random_next(seed) % 3; i < count && copy->size; i++) {
-        /* What steers the decoding is mostly near the start. */
-        size_t reach = random_next(seed) % 2 ? copy->size : MIN(copy->size, 40);
-        size_t at = random_next(seed) % reach, run = 1 + random_next(seed) % 9;
-        run = MIN(run, copy->size - at);
-        if (random_next(seed) % 4)
-            copy->data[at] = (uint8_t)(random_next(seed) >> random_next(seed) % 2 * 45);
-        else
-            memset(copy->data + at, 0xff, run);
-    }
-    *bytes = buffer_bytes(copy);
+    struct buffer out = {0};
+    for (size_t i = 0; i < count; i++)
+        buffer_append_varint(&out, values[i]);
+    return kept_bytes(out);
 }
 
-static void spoil(struct item *item, struct buffer *copy, uint64_t *seed)
+static struct bytes repeated(struct bytes part, size_t times)
 {
-    uint64_t *field =
-        &item->note.fields[random_next(seed) % (item->chunk.size ? FORMAT_FIELDS_MAX : 6)];
-    const uint64_t values[] = {
-        0,          *field + 1, *field - 1, random_next(seed) % 300,
-        UINT32_MAX, UINT64_MAX, INT64_MAX,  random_next(seed) << random_next(seed) % 17};
-    uint64_t choice = random_next(seed) % 8;
-    if (choice < 3)
-        *field = values[random_next(seed) % COUNT_OF(values)];
-    else if (choice == 3)
-        item->note.type = random_next(seed) % 24;
-    else
-        spoil_bytes(copy, item->chunk.size && choice > 4 ? &item->chunk : &item->note.blob, seed);
+    struct buffer out = {0};
+    while (times--)
+        buffer_append(&out, part.data, part.size);
+    return kept_bytes(out);
 }
 
-static void write_spoiled(const char *path, uint64_t instance, uint64_t *seed)
+static struct bytes joined(struct bytes first, struct bytes second)
 {
-    struct writer writer = {.fd = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600),
-                            .instance = instance};
-    struct block block = {0};
-    struct buffer copy = {0};
-    for (size_t i = 0; i < items.count; i++) {
-        struct item item = items.items[i];
-        if (item.instance != instance)
-            continue;
-        if (random_next(seed) % (item.chunk.size ? 3 : 25) == 0)
-            spoil(&item, &copy, seed);
-        if (item.chunk.size) {
-            item.note.fields[CHUNK_PACKED_SIZE] = item.note.fields[CHUNK_SIZE] = item.chunk.size;
-            item.note.fields[CHUNK_CHECKSUM] = (uint32_t)checksum_of(item.chunk);
-            buffer_append(&block.body, item.chunk.data, item.chunk.size);
-        }
-        note_append(&block.head, item.note.type, item.note.fields, FORMAT_FIELDS_MAX,
-                    item.note.blob);
-    }
-    assert_int_equal(writer_add_block(&writer, &block), 0);
-    close(writer.fd);
-    writer_free(&writer);
-    block_free(&block);
-    buffer_free(&copy);
+    struct buffer out = {0};
+    buffer_append(&out, first.data, first.size);
+    buffer_append(&out, second.data, second.size);
+    return kept_bytes(out);
 }
 
-static bool check_batch(void *zones, unsigned worker, const struct trace_batch *batch)
+static struct bytes sized(struct bytes content)
 {
-    (void)worker;
-    for (size_t i = 0; i < batch->count; i++) {
-        assert_true(batch->zones[i].attributes < batch->string_count);
-        assert_true(batch->zones[i].site < batch->track->process->sites.count);
-        assert_true(batch->zones[i].row < batch->track->rows);
-        assert_true(batch->zones[i].end_ns >= batch->zones[i].start_ns);
-        assert_non_null(trace_zone_name(batch, &batch->zones[i]).data);
-    }
-    *(uint64_t *)zones += batch->count;
-    return true;
+    return joined(varints(FIELDS(content.size)), content);
 }
 
-static void read_events(struct trace *trace, const struct trace_process *process)
+static struct bytes zeros(size_t size)
 {
-    frame_series_list frames = frames_replay(trace, process, NULL, NULL);
-    frames_free(&frames);
-    frame_images_replay(trace, process, TRACE_WHOLE, NULL, NULL);
-    free(plots_replay(trace, process, NULL, NULL).items);
-    memory_pool_list pools = memory_replay(trace, process, NULL, NULL);
-    memory_free(&pools);
-    lock_list locks = locks_replay(trace, process, NULL, NULL);
-    locks_free(&locks);
+    return bytes_of(keep(allocate(size, 1), free), size);
 }
 
-static uint64_t read_everything(const char *path)
+/* A chunk of `zones` zones that follow each other, and leave `open` ones open. All of them, and its
+ * events, may use its one string. */
+struct content {
+    uint64_t stream, ticks, zones, open, types;
+    struct bytes string, events;
+};
+
+static struct bytes column(uint32_t first, uint32_t rest, size_t count)
 {
-    char *error;
-    uint64_t zones = 0;
-    struct trace *trace = trace_open(&path, 1, TRACE_SUMMARIES, &error);
-    assert_non_null(trace);
-    trace_scan(trace, TRACE_WHOLE, &(struct trace_visitor){check_batch, NULL, &zones, 1});
-    stats_rows rows = stats_compute(trace, TRACE_WHOLE);
-    stats_free(&rows);
-    static unsigned reads;
-    if (reads++ % 4 == 0) /* it starts threads, which is slow under a sanitizer */
-        json_decref(report_compute(trace, TRACE_WHOLE, &(struct grouping){.by = GROUP_PARENT}));
-    for (size_t t = 0; t < trace->tracks.count; t++)
-        for (size_t i = 0; i < trace_piece_count(trace->tracks.items[t]); i++)
-            trace_piece_summary(trace->tracks.items[t], i,
-                                (struct trace_summary[SUMMARY_DEPTHS]){0});
-    for (size_t i = 0; i < trace->processes.count; i++)
-        read_events(trace, trace->processes.items[i]);
-    symbols_destroy(symbols_create(trace));
-    trace_close(trace);
-    return zones;
+    static uint32_t values[CHUNK_EDGES_MAX + COLUMN_GROUP];
+    for (size_t i = 0; i < count; i++)
+        values[i] = i ? rest : first;
+    uint8_t *out = keep(allocate(COLUMN_BOUND(count), 1), free);
+    return bytes_of(out, (size_t)(put_column(out, values, count) - out));
 }
 
-static uint64_t setting(const char *name, uint64_t otherwise)
+static void add_chunk(uint64_t instance, struct content is)
 {
-    const char *text = getenv(name);
-    return text ? strtoull(text, NULL, 10) : otherwise;
+    const struct bytes parts[] = {varints(FIELDS([BODY_UNIT_TICKS] = 1, [BODY_BEGINS] = is.zones,
+                                                 [BODY_HAS_ATTRIBUTES] = 1, [BODY_STRINGS] = 1)),
+                                  sized(sized(is.string)),
+                                  sized(NO_BLOB),
+                                  sized(repeated(varints(FIELDS(0, 0, 0, 1)), is.open)),
+                                  sized(is.events),
+                                  column(0, 1, is.zones),
+                                  repeated(column(1, 1, is.zones), 4)};
+    struct unpacked_note *note =
+        add(instance, NOTE_CHUNK,
+            FIELDS([CHUNK_STREAM] = MAX(is.stream, 1), [CHUNK_FIRST_TICKS] = is.ticks,
+                   [CHUNK_SPAN_TICKS] = 2 * is.zones, [CHUNK_DEPTH] = is.open,
+                   [CHUNK_PEAK] = MAX(is.open, 1), [CHUNK_ZONES] = is.zones,
+                   [CHUNK_EVENT_TYPES] = is.types, [CHUNK_EVENTS_FIRST_TICKS] = is.ticks),
+            NO_BLOB);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        buffer_append(&note->chunk, parts[i].data, parts[i].size);
 }
 
-static void the_reader_survives(void **state)
+/* An event that uses the string, with fields that differ so from the previous event's. */
+static struct bytes event(enum event_type type, const uint64_t *steps, size_t count)
+{
+    struct bytes out = varints(FIELDS(type, 0, 1, count));
+    for (size_t i = 0; i < count; i++)
+        out = joined(out, varints(FIELDS(zigzag(steps[i]))));
+    return out;
+}
+
+/* The first event, and then the next one many times. */
+static void add_events(struct content is, struct bytes first, struct bytes next, size_t count)
+{
+    is.events = joined(first, repeated(next, count - 1));
+    is.types = UINT64_C(1) << *first.data | UINT64_C(1) << *next.data;
+    add_chunk(1, is);
+}
+
+static struct bytes payload(uint64_t layout, struct bytes content)
+{
+    return joined(varints(FIELDS(ATTRIBUTE_PAYLOAD)),
+                  sized(joined(varints(FIELDS(layout)), content)));
+}
+
+/* ---- Running them --------------------------------------------------------------------------- */
+
+static void save(struct bytes file)
+{
+    assert_in_range(file.size, 1, FILE_SIZE_MAX);
+    FILE *out = fopen("hostile.tandem", "we");
+    assert_int_equal(fwrite(file.data, 1, file.size, out), file.size);
+    assert_int_equal(fclose(out), 0);
+}
+
+static struct bytes packed(bool indexed)
+{
+    struct buffer file = unpacked_write(&notes, SIZE_MAX, indexed);
+    unpacked_free(&notes);
+    return kept_bytes(file);
+}
+
+static void assert_refused_as(struct bytes file, const char *why)
+{
+    save(file);
+    struct outcome outcome = run(CAPS "tandem info hostile.tandem");
+    assert_contains(outcome.err, "tandem: hostile.tandem is refused: ");
+    assert_contains(outcome.err, why);
+    assert_int_equal(outcome.status, 1);
+}
+
+static void assert_refused(void)
+{
+    assert_refused_as(packed(false), "more than 64 MB and 256 times its size");
+}
+
+/* The fuzz target gives it to every command and to both servers. Returns what they said. */
+static const char *assert_read(void)
+{
+    save(packed(false));
+    run_ok(CAPS "tandem stats hostile.tandem");
+    return run_ok(CAPS "fuzz-trace hostile.tandem").err;
+}
+
+/* ---- What is refused ------------------------------------------------------------------------ */
+
+static void far_ids_in_many_processes(void **state)
 {
     (void)state;
-    struct block_walk walk = {
-        .fd = open(FORMAT_1_TRACE, O_RDONLY), .visit = unpack_block, .context = &walk};
-    blocks_walk(&walk, (uint64_t)lseek(walk.fd, 0, SEEK_END));
-    close(walk.fd);
-    assert_true(items.count > 100);
-
-    uint64_t zones = 0, first = setting("HOSTILE_SEED", 1), rounds = setting("HOSTILE_ROUNDS", 400);
-    for (uint64_t round = first; round < first + rounds; round++) {
-        uint64_t seed = round;
-        unlink("hostile.tandem");
-        for (int i = 0; i < 2; i++)
-            write_spoiled("hostile.tandem", items.items[random_next(&seed) % items.count].instance,
-                          &seed);
-        zones += read_everything("hostile.tandem");
-        if (round % 100 == 0)
-            run_ok("tandem info hostile.tandem && tandem export hostile.tandem --format csv");
+    const enum note_type types[] = {NOTE_SITE, NOTE_THREAD, NOTE_GPU_NAME, NOTE_FIELD};
+    for (size_t t = 0; t < COUNT_OF(types); t++) {
+        for (uint64_t instance = 1; instance <= 4000; instance++)
+            add(instance, types[t], FIELDS(FAR_ID / 2), NO_BLOB);
+        assert_refused();
     }
-    assert_true(zones > rounds); /* so the changes were not simply all refused */
-    free(items.items);
 }
 
-int main(void)
+static void layouts_ever_further_on(void **state)
 {
-    const struct CMUnitTest tests[] = {SCRATCH_TEST(the_reader_survives)};
+    (void)state;
+    for (uint64_t i = 1; i <= 10000; i++)
+        add(1, NOTE_FIELD, FIELDS(i * FAR_ID / 2), NO_BLOB);
+    assert_refused();
+}
+
+static void millions_of_notes(void **state)
+{
+    (void)state;
+    /* One blob that an index takes for a block's head holds them all. */
+    struct bytes head = repeated(repeated(varints(FIELDS(NOTE_MODULE, 0, 0)), 1000), 10000);
+    add(1, NOTE_BLOCK, FIELDS(0), head);
+    struct bytes file = packed(false);
+    struct block_header *header = (struct block_header *)file.data;
+    header->kind = BLOCK_INDEX;
+    *header = block_with_checksum(file);
+    file.size = sizeof *header + header->head_packed;
+    assert_refused_as(file, "more than 64 MB");
+}
+
+static void millions_of_unfinished_zones(void **state)
+{
+    (void)state;
+    for (uint64_t stream = 1; stream <= 12; stream++)
+        add_chunk(1, (struct content){.stream = stream, .open = ZONE_DEPTH_MAX});
+    assert_refused();
+
+    add_chunk(1, (struct content){.open = ZONE_DEPTH_MAX, .string = zeros(1 << 20)});
+    assert_refused();
+}
+
+static void one_long_name_for_many_threads(void **state)
+{
+    (void)state;
+    add(1, NOTE_THREAD, FIELDS(0, 7), repeated(bytes_of_text("name"), 1 << 18));
+    for (uint64_t stream = 1; stream <= 10000; stream++)
+        add(1, NOTE_THREAD, FIELDS(stream, 7), NO_BLOB);
+    assert_refused();
+}
+
+static void false_starts(void **state)
+{
+    (void)state;
+    const char *why = "it is full of false starts of blocks";
+    struct block_header header = {.head_packed = FILE_SIZE_MAX / 2};
+    memcpy(header.magic, BLOCK_MAGIC, MAGIC_SIZE);
+    assert_refused_as(repeated(bytes_of(&header, sizeof header), FILE_SIZE_MAX / sizeof header),
+                      why);
+    assert_refused_as(repeated(bytes_of_text(BLOCK_MAGIC), FILE_SIZE_MAX / MAGIC_SIZE), why);
+
+    /* Each trailer has the one block unpacked again. */
+    add(1, NOTE_APP_INFO, FIELDS(0), zeros(16 << 20));
+    struct buffer file = {0};
+    struct bytes block = packed(false);
+    buffer_append(&file, block.data, block.size);
+    for (struct index_trailer trailer; file.size + sizeof trailer <= FILE_SIZE_MAX;) {
+        memcpy(trailer.magic, TRAILER_MAGIC, MAGIC_SIZE);
+        trailer.block_size = file.size + sizeof trailer;
+        buffer_append(&file, &trailer, sizeof trailer);
+    }
+    assert_refused_as(kept_bytes(file), why);
+}
+
+/* ---- What is read --------------------------------------------------------------------------- */
+
+static void chunks_that_no_recorder_writes(void **state)
+{
+    (void)state;
+    struct bytes attributes = zeros(8 << 20), message = event(EVENT_MESSAGE, FIELDS(1));
+    add_chunk(1, (struct content){.zones = CHUNK_EDGES_MAX / 2, .string = attributes});
+    add_events((struct content){.string = attributes}, message, message, 50000);
+    struct bytes end = event(EVENT_SPAN_END, FIELDS(0));
+    add_events((struct content){0}, end, repeated(end, 1000), 2000);
+    assert_contains(assert_read(), "4,224 zones are missing, from 3 unreadable chunks");
+}
+
+static void counts_that_are_only_declared(void **state)
+{
+    (void)state;
+    for (uint64_t i = 0; i < 20000; i++)
+        add(1, NOTE_CHUNK,
+            FIELDS([CHUNK_STREAM] = 1 + i % 200, [CHUNK_FIRST_TICKS] = (i / 200) << 56,
+                   [CHUNK_SPAN_TICKS] = UINT32_MAX, [CHUNK_DEPTH] = ZONE_DEPTH_MAX,
+                   [CHUNK_PEAK] = ZONE_DEPTH_MAX, [CHUNK_ZONES] = CHUNK_EDGES_MAX,
+                   [CHUNK_EVENT_TYPES] = UINT64_MAX),
+            NO_BLOB);
+    assert_contains(assert_read(), "the trace is damaged");
+}
+
+static void many_processes(void **state)
+{
+    (void)state;
+    for (uint64_t i = 1; i <= 2000; i++) {
+        add(i, NOTE_PROCESS, FIELDS([PROCESS_PID] = i, [PROCESS_RANK] = i), NO_BLOB);
+        add_chunk(i, (struct content){.ticks = i << 40, .zones = 1});
+    }
+    assert_read();
+}
+
+static void many_tracks(void **state)
+{
+    (void)state;
+    for (uint64_t i = 1; i <= 10000; i++) {
+        add(1, NOTE_GPU_NAME, FIELDS(i), NO_BLOB);
+        add_chunk(1, (struct content){.stream = i, .zones = 1});
+    }
+    assert_read();
+}
+
+static void deep_zones(void **state)
+{
+    (void)state;
+    add_chunk(1, (struct content){.open = ZONE_DEPTH_MAX});
+    assert_read();
+    assert_int_equal(load("hostile.tandem")->trace->tracks.items[0]->unfinished, ZONE_DEPTH_MAX);
+}
+
+/* A layout that holds itself many times, and one that searches 4,096 constants for each byte. */
+static void layouts_that_never_end(void **state)
+{
+    (void)state;
+    for (uint64_t i = 0; i < 4096; i++) {
+        add(1, NOTE_FIELD, FIELDS(1, FIELD_RECORD, [FIELD_INNER] = 1), NO_BLOB);
+        add(1, NOTE_FIELD, FIELDS(3, FIELD_CONSTANT, [FIELD_COUNT] = 1), NO_BLOB);
+        add(1, NOTE_FIELD,
+            FIELDS(2, FIELD_UNSIGNED, 1, [FIELD_REPEAT] = REPEAT_TO_END, [FIELD_INNER] = 3),
+            NO_BLOB);
+    }
+    add_chunk(1, (struct content){.zones = 1, .string = repeated(payload(1, NO_BLOB), 200000)});
+    add_chunk(1, (struct content){.ticks = 10, .zones = 1, .string = payload(2, zeros(60000))});
+    assert_read();
+    assert_contains(run_ok("tandem export hostile.tandem --format csv").out, "bytes=0000");
+}
+
+/* The inverse of the multiplier in trace/format/table.c. */
+static void addresses_that_collide(void **state)
+{
+    (void)state;
+    const uint64_t step = UINT64_C(0xf1de83e19937733d), each = 8000;
+    for (uint64_t i = 0; i < 30; i++)
+        add_events((struct content){0}, event(EVENT_ALLOC, FIELDS(0, i * each * step)),
+                   event(EVENT_ALLOC, FIELDS(0, step)), each);
+    assert_read();
+    assert_contains(run_ok("tandem info hostile.tandem").out, "240,000");
+}
+
+static void a_lock_with_thousands_of_holders_and_waiters(void **state)
+{
+    (void)state;
+    for (uint64_t i = 1; i <= 4000; i++) {
+        struct bytes step =
+            event(EVENT_LOCK, FIELDS(i, 0, i % 2 ? LOCK_WAIT : LOCK_ACQUIRED + LOCK_SHARED));
+        add_events((struct content){.stream = i, .ticks = i}, step, step, 1);
+    }
+    assert_read();
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    const struct CMUnitTest tests[] = {SCRATCH_TEST(far_ids_in_many_processes),
+                                       SCRATCH_TEST(layouts_ever_further_on),
+                                       SCRATCH_TEST(millions_of_notes),
+                                       SCRATCH_TEST(millions_of_unfinished_zones),
+                                       SCRATCH_TEST(one_long_name_for_many_threads),
+                                       SCRATCH_TEST(false_starts),
+                                       SCRATCH_TEST(chunks_that_no_recorder_writes),
+                                       SCRATCH_TEST(counts_that_are_only_declared),
+                                       SCRATCH_TEST(many_processes),
+                                       SCRATCH_TEST(many_tracks),
+                                       SCRATCH_TEST(deep_zones),
+                                       SCRATCH_TEST(layouts_that_never_end),
+                                       SCRATCH_TEST(addresses_that_collide),
+                                       SCRATCH_TEST(a_lock_with_thousands_of_holders_and_waiters)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -69,5 +69,7 @@ int output_file_close(FILE *file, int error)
         error = errno;
     if (*partial_path && error)
         unlink(partial_path);
+    free(final_path);
+    final_path = NULL;
     return error;
 }
