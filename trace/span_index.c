@@ -5,8 +5,8 @@
 #include "trace/chunk.h"
 #include "trace/parallel.h"
 
-/* Ids are dense, so a bitmap serves; this bounds it at 512 MB. */
-#define SPAN_ID_MAX UINT32_MAX
+/* Ids come in runs, so a bitmap serves. It is in pages, since a file may hold any id. */
+#define PAGE_IDS 1024
 
 enum {
     SPAN_COST = 8,        /* for trace_piece.cost, which takes in all the spans of its chunk */
@@ -32,7 +32,7 @@ struct builder {
     void (*decode)(struct builder *, struct worker *, const struct event_chunk *);
     void (*take)(struct builder *, struct worker *, const struct event_chunk *);
     struct trace_process *process;
-    ARRAY(uint64_t) ended; /* a bit for each span id */
+    struct table ended; /* a bit for each span id */
     ARRAY(struct placed_span) unfinished;
     uint64_t impossible;
 };
@@ -51,7 +51,7 @@ static bool take_job(void *context, unsigned number, size_t job)
 {
     struct builder *builder = context;
     builder->take(builder, &builder->workers[number], builder->chunks.items[job]);
-    return true;
+    return process_afford(builder->process->contents, 0);
 }
 
 /* Has `decode` and then `take` called on each chunk that holds events of `type`. */
@@ -202,6 +202,8 @@ static void add_piece(struct builder *builder, struct trace_track *track,
             piece.row_count++;
         }
     track->zones += piece.bounds.zones;
+    process_afford(builder->process->contents, sizeof piece + piece.lane_count * sizeof(int64_t) +
+                                                   piece.row_count * sizeof *rows);
     *ARRAY_ADD(builder->process->contents->span_pieces) =
         (struct piece_ref){track, contents->pieces.count};
     *ARRAY_ADD(contents->pieces) = piece;
@@ -213,6 +215,22 @@ static void decode_spans(struct builder *builder, struct worker *worker,
     spans_place(worker->cursor, builder->process, chunk);
 }
 
+static void mark_ended(struct builder *builder, uint64_t id)
+{
+    uint8_t *page = table_get(&builder->ended, id / PAGE_IDS);
+    if (!page) {
+        process_afford(builder->process->contents, PAGE_IDS / 8);
+        must(table_put(&builder->ended, id / PAGE_IDS, page = allocate(PAGE_IDS / 8, 1)));
+    }
+    page[id % PAGE_IDS / 8] |= (uint8_t)(1 << id % 8);
+}
+
+static bool has_ended(const struct builder *builder, uint64_t id)
+{
+    const uint8_t *page = table_get(&builder->ended, id / PAGE_IDS);
+    return page && page[id % PAGE_IDS / 8] >> id % 8 & 1;
+}
+
 static void take_spans(struct builder *builder, struct worker *worker,
                        const struct event_chunk *from)
 {
@@ -221,12 +239,8 @@ static void take_spans(struct builder *builder, struct worker *worker,
     uint32_t chunk = (uint32_t)(from - contents->event_chunks.items);
     const struct placed_span *placed = cursor->placed.items;
     for (uint32_t first = 0, end = 0; first < cursor->placed.count; first = end) {
-        for (; end < cursor->placed.count && placed[end].context == placed[first].context; end++) {
-            uint64_t id = MIN(placed[end].span.id, SPAN_ID_MAX);
-            while (builder->ended.count <= id / 64)
-                *ARRAY_ADD(builder->ended) = 0;
-            builder->ended.items[id / 64] |= UINT64_C(1) << id % 64;
-        }
+        for (; end < cursor->placed.count && placed[end].context == placed[first].context; end++)
+            mark_ended(builder, placed[end].span.id);
         struct trace_track *track = track_at(&contents->contexts, placed[first].context);
         if (track)
             add_piece(builder, track, cursor,
@@ -244,8 +258,7 @@ static void add_if_unfinished(const struct builder *builder, struct worker *work
                               const struct trace_track *thread, const struct trace_event *event)
 {
     const uint64_t *fields = event->fields;
-    uint64_t id = MIN(fields[SPAN_ID], SPAN_ID_MAX);
-    if (id / 64 < builder->ended.count && builder->ended.items[id / 64] >> id % 64 & 1)
+    if (has_ended(builder, fields[SPAN_ID]))
         return;
     int64_t start_ns = trace_time_ns(builder->process, fields[SPAN_TICKS]);
     int64_t end_ns = MAX(builder->process->end_ns, start_ns);
@@ -275,6 +288,8 @@ static void take_unfinished(struct builder *builder, struct worker *worker,
                             const struct event_chunk *chunk)
 {
     (void)chunk;
+    process_afford(builder->process->contents,
+                   2 * sizeof(struct placed_span) * worker->unfinished.count);
     for (size_t i = 0; i < worker->unfinished.count; i++)
         *ARRAY_ADD(builder->unfinished) = worker->unfinished.items[i];
 }
@@ -348,5 +363,8 @@ void span_index_build(struct trace_cursor *cursor, struct trace_process *process
         trace_cursor_destroy(i ? builder.workers[i].cursor : NULL);
         FREE_ALL(builder.workers[i].commands.items, builder.workers[i].unfinished.items);
     }
-    FREE_ALL(builder.chunks.items, builder.ended.items, builder.unfinished.items);
+    for (size_t i = 0; i < builder.ended.capacity; i++)
+        free(builder.ended.slots[i].value);
+    table_free(&builder.ended);
+    FREE_ALL(builder.chunks.items, builder.unfinished.items);
 }

@@ -216,6 +216,15 @@ static void millions_of_unfinished_zones(void **state)
     assert_refused();
 }
 
+static void millions_of_unfinished_spans(void **state)
+{
+    (void)state;
+    struct bytes begin = event(EVENT_SPAN_BEGIN, FIELDS(0));
+    for (int i = 0; i < 60; i++)
+        add_events((struct content){0}, begin, begin, 50000);
+    assert_refused();
+}
+
 static void one_long_name_for_many_threads(void **state)
 {
     (void)state;
@@ -259,6 +268,15 @@ static void chunks_that_no_recorder_writes(void **state)
     struct bytes end = event(EVENT_SPAN_END, FIELDS(0));
     add_events((struct content){0}, end, repeated(end, 1000), 2000);
     assert_contains(assert_read(), "4,224 zones are missing, from 3 unreadable chunks");
+}
+
+static void far_span_ids(void **state)
+{
+    (void)state;
+    struct bytes end = event(EVENT_SPAN_END, FIELDS(2, UINT32_MAX, 0, 0, 0, 1));
+    add_events((struct content){0}, end, end, 1000);
+    assert_read();
+    assert_int_equal(count_zones(load("hostile.tandem"), TRACK_ASYNC, NULL), 1000);
 }
 
 static void counts_that_are_only_declared(void **state)
@@ -350,9 +368,11 @@ int main(int argc, char **argv)
                                        SCRATCH_TEST(layouts_ever_further_on),
                                        SCRATCH_TEST(millions_of_notes),
                                        SCRATCH_TEST(millions_of_unfinished_zones),
+                                       SCRATCH_TEST(millions_of_unfinished_spans),
                                        SCRATCH_TEST(one_long_name_for_many_threads),
                                        SCRATCH_TEST(false_starts),
                                        SCRATCH_TEST(chunks_that_no_recorder_writes),
+                                       SCRATCH_TEST(far_span_ids),
                                        SCRATCH_TEST(counts_that_are_only_declared),
                                        SCRATCH_TEST(many_processes),
                                        SCRATCH_TEST(many_tracks),
