@@ -126,6 +126,11 @@ size_t tandem_recorder_callstack(uint64_t frames[TANDEM_CALLSTACK_MAX], int dept
     }
     unwinding = false;
     errno = saved_errno;
+#ifdef __aarch64__
+    /* There libunwind may give a return address less one. An instruction has four bytes. */
+    for (int i = 0; i < found; i++)
+        addresses[i] = (char *)addresses[i] + (-(uintptr_t)addresses[i] & 3);
+#endif
 
     /* A wrapper's caller is further out. One left over from an earlier call is not found. */
     int first = 0;
