@@ -6,6 +6,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 if(TANDEM_SANITIZE)
     add_compile_definitions(SANITIZED)
 endif()
+add_compile_definitions(EMULATED=$<BOOL:${CMAKE_CROSSCOMPILING}>)
 
 add_library(test-support STATIC support/run.c support/zones.c)
 target_link_libraries(test-support PUBLIC tandem-trace PkgConfig::CMOCKA)

@@ -135,7 +135,9 @@ static void never_changes_errno(void **state)
 static void does_nothing_unless_asked(void **state)
 {
     (void)state;
-    const char *idle = "recording=0 evaluations=0 threads=1\n";
+    /* The emulator has a thread of its own. */
+    const char *idle =
+        keep(text_format("recording=0 evaluations=0 threads=%d\n", 1 + EMULATED), free);
     assert_string_equal(run_ok("api-program footprint").out, idle);
     assert_string_equal(run_ok("TANDEM_OUTPUT=t.tandem api-disabled footprint").out, idle);
     run_ok("TANDEM_OUTPUT=t.tandem api-disabled described && TANDEM_OUTPUT=t.tandem cpp-disabled");

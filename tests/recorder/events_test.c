@@ -204,7 +204,8 @@ static void capture_ranges(void **state)
 static void delay_and_duration(void **state)
 {
     (void)state;
-#ifdef __SANITIZE_THREAD__ /* which supports no threads in the child of a threaded process */
+#if defined(__SANITIZE_THREAD__) || EMULATED /* neither has threads in a threaded process's child \
+                                              */
     struct loaded *loaded = record("--delay 200ms --duration 150ms", "ticks");
 #else
     struct loaded *loaded = record("--delay 200ms --duration 150ms", "ticks fork");

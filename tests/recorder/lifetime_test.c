@@ -3,6 +3,8 @@
 
 #include "tests/support/support.h"
 
+#define NO_THREADS_AFTER_FORK "it aborts when the child of a threaded process starts a thread"
+
 static const char *output;
 
 static struct loaded *record(const char *scenario)
@@ -24,6 +26,7 @@ static uint64_t next_printed(void)
 static void a_child_has_its_own_stream(void **state)
 {
     (void)state;
+    skip_if_emulated(NO_THREADS_AFTER_FORK);
     struct loaded *loaded = record("forks 400000");
     assert_int_equal(loaded->trace->processes.count, 1 + 8);
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "step"), 2 * 400000 + 1 + 8 * 100);
@@ -93,6 +96,7 @@ static void two_thousand_live_threads(void **state)
 static void a_plugin_is_replaced_at_its_address(void **state)
 {
     (void)state;
+    skip_if_emulated("it gives every mapping a new address");
     /* Another thread's mapping may take the first plugin's place, so it may need a few tries. */
     bool same_address = false;
     for (int tries = 0; tries < 20 && !same_address; tries++) {
@@ -178,6 +182,7 @@ static void long_records_share_a_small_spool(void **state)
 static void zones_in_malloc_and_the_earliest_code(void **state)
 {
     (void)state;
+    skip_if_emulated(NO_THREADS_AFTER_FORK);
     run_ok("tandem record -o t.tandem early-program");
     struct loaded *loaded = load("t.tandem");
     assert_int_equal(count_problems(loaded, ""), 0);
@@ -202,6 +207,7 @@ static void zones_in_thread_destructors(void **state)
 static void the_process_ends_with_its_last_thread(void **state)
 {
     (void)state;
+    skip_if_emulated("its own thread looks like one of the program's, and never ends");
     struct loaded *loaded = record("main_thread_leaves 1000");
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "step"), 1001);
     assert_int_equal(loaded->trace->processes.items[0]->ending, ENDING_EXITED);
@@ -218,6 +224,7 @@ static void a_fiber_records_on_the_thread_that_runs_it(void **state)
 static void a_limited_address_space_is_left_to_the_program(void **state)
 {
     (void)state;
+    skip_if_emulated("it does not fit in the limit itself");
     for (int mb = 200; mb <= 800; mb *= 4) {
         run_ok("rm -f t.tandem; ulimit -s 8192; ulimit -v %d; TANDEM_OUTPUT=t.tandem "
                "lifetime-program allocates %d",
@@ -239,7 +246,7 @@ static void a_pending_cancellation_does_not_stop_an_exit(void **state)
                      ENDING_EXITED);
 }
 
-#define SHORT_THREADS 100000
+#define SHORT_THREADS (EMULATED ? 2000 : 100000)
 #else
 #define SHORT_THREADS 3000
 #endif

@@ -19,6 +19,10 @@
 int scratch_enter(void **state);
 int scratch_leave(void **state);
 
+/* Ends a test that cannot run under qemu-user, and says why. */
+#define skip_if_emulated(reason) \
+    (EMULATED ? (print_message("skipped under the emulator: %s\n", reason), skip()) : (void)0)
+
 /* Has `release(memory)` called at the end of the test. Returns `memory`. */
 void *keep(void *memory, void (*release)(void *));
 
