@@ -48,6 +48,5 @@ function(tandem_install_package)
     install(EXPORT Tandem NAMESPACE Tandem:: FILE TandemTargets.cmake DESTINATION ${folder})
     install(FILES ${PROJECT_BINARY_DIR}/TandemConfig.cmake ${PROJECT_BINARY_DIR}/TandemFortran.cmake
                   ${PROJECT_BINARY_DIR}/TandemConfigVersion.cmake DESTINATION ${folder})
-    install(FILES LICENSE README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tandem)
-    install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tandem)
+    install(FILES LICENSE CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tandem)
 endfunction()

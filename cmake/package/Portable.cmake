@@ -5,6 +5,8 @@
 set(private_libraries ${CMAKE_INSTALL_LIBDIR}/tandem/command)
 set_target_properties(tandem-command PROPERTIES INSTALL_RPATH "$ORIGIN/../${private_libraries}")
 target_link_options(tandem-command PRIVATE LINKER:--disable-new-dtags)
+file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tandem)
+file(CREATE_LINK ${TANDEM_PORTABLE_KIT}/lib ${PROJECT_BINARY_DIR}/${private_libraries} SYMBOLIC)
 
 # The unwinder runs inside the program, which may have a libunwind of its own. So this one and all
 # its symbols get other names.
@@ -16,17 +18,14 @@ execute_process(COMMAND ${CMAKE_NM} --dynamic --defined-only --just-symbols ${or
                 OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX REPLACE "([^\n]+)" "\\1 ${unwinder_prefix}\\1" symbols "${symbols}")
 file(WRITE ${PROJECT_BINARY_DIR}/unwinder-symbols "${symbols}")
-file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 set(patchelf ${TANDEM_PORTABLE_KIT}/bin/patchelf)
 execute_process(COMMAND ${patchelf} --set-soname ${unwinder_file} --output ${unwinder} ${original}
                 COMMAND_ERROR_IS_FATAL ANY)
 execute_process(COMMAND ${patchelf} --rename-dynamic-symbols ${PROJECT_BINARY_DIR}/unwinder-symbols
                         ${unwinder} COMMAND_ERROR_IS_FATAL ANY)
 install(FILES ${unwinder} DESTINATION ${CMAKE_INSTALL_LIBDIR})
-foreach(target tandem tandem-command)
-    target_compile_definitions(${target} PRIVATE UNWINDER_FILE="${unwinder_file}"
-                               UNWINDER_PREFIX="${unwinder_prefix}")
-endforeach()
+target_compile_definitions(tandem PRIVATE UNWINDER_FILE="${unwinder_file}"
+                           UNWINDER_PREFIX="${unwinder_prefix}")
 # Loaded with the recorder: under a sanitizer, dlopen() would not search the recorder's folder.
 target_link_libraries(tandem PRIVATE -Wl,--push-state,--no-as-needed ${unwinder} -Wl,--pop-state)
 

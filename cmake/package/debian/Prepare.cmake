@@ -10,8 +10,7 @@ set(libraries ${prefix}/${CPACK_TANDEM_LIBDIR})
 find_program(shlibdeps dpkg-shlibdeps REQUIRED)
 set(SHLIBDEPS_EXECUTABLE ${shlibdeps} -xocl-icd-libopencl1 -xlibopencl1 -xlibgfortran5 -xtandem)
 
-# For packages that are built against this one. CPack's own list comes with scripts that run
-# ldconfig, where the policy asks for a trigger.
+# For packages that are built against this one. CPack's own list warns about every collector.
 file(GLOB shlibs RELATIVE ${libraries} ${libraries}/*.so.1)
 list(TRANSFORM shlibs REPLACE "\\.so\\.1$" " 1 tandem (>= ${CPACK_PACKAGE_VERSION})\n")
 file(WRITE ${CPACK_TOPLEVEL_DIRECTORY}/shlibs ${shlibs})
