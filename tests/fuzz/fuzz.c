@@ -51,6 +51,23 @@ struct buffer read_file(const char *path)
     return content;
 }
 
+unpacked_trace read_notes(const char *path)
+{
+    struct buffer file = read_file(path);
+    unpacked_trace notes = {0};
+    unpacked_read(&notes, buffer_bytes(&file));
+    buffer_free(&file);
+    return notes;
+}
+
+void write_notes(const char *path, unpacked_trace *notes)
+{
+    struct buffer file = unpacked_write(notes, SIZE_MAX, true);
+    write_file(path, buffer_bytes(&file));
+    buffer_free(&file);
+    unpacked_free(notes);
+}
+
 struct bytes take_until(struct bytes *text, char separator)
 {
     const uint8_t *found = text->size ? memchr(text->data, separator, text->size) : NULL;

@@ -2,6 +2,7 @@
 #ifndef TANDEM_TESTS_FUZZ_H
 #define TANDEM_TESTS_FUZZ_H
 
+#include "tests/fuzz/unpacked.h"
 #include "tests/support/scenario.h"
 #include "trace/query.h"
 
@@ -12,8 +13,13 @@ char *scratch_path(const char *name);
 
 void write_file(const char *path, struct bytes content);
 
+/* Writes the notes as a trace, and frees them. */
+void write_notes(const char *path, unpacked_trace *notes);
+
 /* The caller frees the buffer. */
 struct buffer read_file(const char *path);
+
+unpacked_trace read_notes(const char *path);
 
 /* Removes and returns what comes before the separator. If there is none, that is all of the text,
  * whose data becomes NULL. */

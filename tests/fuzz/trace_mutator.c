@@ -10,6 +10,8 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size, const 
 
 typedef void mutation(struct buffer *bytes);
 
+#define SMALL_FILE 8192
+
 static uint64_t random_state;
 
 static size_t below(size_t count)
@@ -173,13 +175,6 @@ static void change_chunk(struct buffer *chunk)
 
 /* ---- Notes ---------------------------------------------------------------------------------- */
 
-static void add_copy(unpacked_trace *trace, struct unpacked_note note, uint64_t instance)
-{
-    struct unpacked_note *copy = unpacked_add(trace, instance, note.type, buffer_bytes(&note.blob));
-    memcpy(copy->fields, note.fields, sizeof note.fields);
-    buffer_append(&copy->chunk, note.chunk.data, note.chunk.size);
-}
-
 static void swap(struct unpacked_note *a, struct unpacked_note *b)
 {
     struct unpacked_note first = *a;
@@ -218,8 +213,8 @@ static void change_note(unpacked_trace *trace)
     } else if (choice == 1) {
         swap(note, any_note(trace));
     } else if (choice <= 3) {
-        add_copy(trace, *note, below(4) ? note->instance : below(3));
-        note = &trace->items[trace->count - 1];
+        note = unpacked_add_copy(trace, *note);
+        note->instance = below(4) ? note->instance : below(3);
         note->type = below(2) ? note->type : below(NOTE_EXCHANGE + 2);
         change_field(note);
     } else if (choice <= 6) {
@@ -235,7 +230,7 @@ static void change_note(unpacked_trace *trace)
 static void keep_one_process(unpacked_trace *trace)
 {
     uint64_t instance = trace->items[below(trace->count)].instance, shared = below(2) * instance;
-    size_t kept = 0, size_max = below(8) ? 8192 : SIZE_MAX;
+    size_t kept = 0, size_max = below(8) ? SMALL_FILE : SIZE_MAX;
     for (size_t i = 0; i < trace->count; i++) {
         if ((trace->items[i].instance == instance || trace->items[i].instance == shared) &&
             trace->items[i].chunk.size <= size_max)
@@ -297,7 +292,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
     }
     if (!trace.count)
         return LLVMFuzzerMutate(data, size, most);
-    if (below(4))
+    if (size > SMALL_FILE ? below(4) : !below(4))
         keep_one_process(&trace);
     for (size_t changes = 1 + below(4); changes && trace.count; changes--)
         change_note(&trace);
@@ -319,7 +314,8 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size, const 
         size_t one_in = 1 + below(8);
         for (size_t i = 0; i < other.count; i++)
             if (!below(one_in))
-                add_copy(&trace, other.items[i], other.items[i].instance ? instance : 0);
+                unpacked_add_copy(&trace, other.items[i])->instance =
+                    other.items[i].instance ? instance : 0;
     }
     unpacked_free(&other);
     return pack(&trace, out, most);

@@ -1,28 +1,21 @@
 /* The input is all that a peer sends to the server for Tracy's viewer: a greeting, then queries. */
 #include "tests/fuzz/fuzz.h"
-#include "tests/fuzz/unpacked.h"
 #include "tool/tracy/link.h"
 
 /* The server looks for queries whenever a frame is full, so `padded` gets them answered early. */
 static struct trace *open_trace(bool padded)
 {
-    static const uint8_t text[LINK_TEXT_MAX];
-    struct buffer file = read_file(FORMAT_1_TRACE);
-    unpacked_trace notes = {0};
-    unpacked_read(&notes, buffer_bytes(&file));
+    static char text[LINK_TEXT_MAX];
+    memset(text, 'x', sizeof text);
+    unpacked_trace notes = read_notes(FORMAT_1_TRACE);
     for (size_t i = 0; padded && i <= LINK_FRAME_SIZE / sizeof text; i++)
-        memset(unpacked_add(&notes, notes.items[notes.count / 2].instance, NOTE_APP_INFO,
-                            bytes_of(text, sizeof text))
-                   ->blob.data,
-               'x', sizeof text);
-    buffer_free(&file);
-    file = unpacked_write(&notes, SIZE_MAX, true);
+        unpacked_add(&notes, notes.items[notes.count / 2].instance, NOTE_APP_INFO,
+                     bytes_of(text, sizeof text));
     char *path = scratch_path("served.tandem"), *error;
-    write_file(path, buffer_bytes(&file));
+    write_notes(path, &notes);
     struct trace *trace = trace_open((const char *const *)&path, 1, 0, &error);
     REQUIRE(trace);
-    FREE_ALL(path, file.data);
-    unpacked_free(&notes);
+    free(path);
     return trace;
 }
 

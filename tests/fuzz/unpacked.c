@@ -19,6 +19,15 @@ struct unpacked_note *unpacked_add(unpacked_trace *trace, uint64_t instance, uin
     return note;
 }
 
+struct unpacked_note *unpacked_add_copy(unpacked_trace *trace, struct unpacked_note note)
+{
+    struct unpacked_note *copy =
+        unpacked_add(trace, note.instance, note.type, buffer_bytes(&note.blob));
+    memcpy(copy->fields, note.fields, sizeof note.fields);
+    buffer_append(&copy->chunk, note.chunk.data, note.chunk.size);
+    return copy;
+}
+
 struct reading {
     unpacked_trace *trace;
     struct bytes file;

@@ -16,6 +16,7 @@ typedef ARRAY(struct unpacked_note) unpacked_trace;
 /* Adds a note, with a copy of the blob. The address holds until the next is added. */
 struct unpacked_note *unpacked_add(unpacked_trace *trace, uint64_t instance, uint64_t type,
                                    struct bytes blob);
+struct unpacked_note *unpacked_add_copy(unpacked_trace *trace, struct unpacked_note note);
 
 /* Adds the notes of what is whole in a file. */
 void unpacked_read(unpacked_trace *trace, struct bytes file);
