@@ -1,5 +1,6 @@
 /* Decodes a chunk's events, and merges the threads' into time order. */
 #include "trace/chunk.h"
+#include "trace/priority.h"
 #include "trace/progress.h"
 
 #define EVENT_SIZE_LEAST 4
@@ -98,11 +99,13 @@ struct merge {
 };
 
 /* Chunks are in file order, which is each stream's own, so that breaks ties. */
-static bool is_earlier(const struct open_chunk *a, const struct open_chunk *b)
+static bool is_earlier(struct open_chunk *const *a, struct open_chunk *const *b)
 {
-    uint64_t left = a->event->fields[0], right = b->event->fields[0];
-    return left < right || (left == right && a->from < b->from);
+    uint64_t left = (*a)->event->fields[0], right = (*b)->event->fields[0];
+    return left < right || (left == right && (*a)->from < (*b)->from);
 }
+
+PRIORITY_QUEUE(chunks, struct open_chunk *, is_earlier)
 
 static bool advance(const struct merge *merge, struct open_chunk *chunk)
 {
@@ -136,30 +139,16 @@ static void push_chunk(struct merge *merge, struct trace_cursor *cursor,
         return;
     }
     *ARRAY_ADD(merge->heap) = chunk;
-    size_t at = merge->heap.count - 1;
-    for (; at && is_earlier(chunk, merge->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
-        merge->heap.items[at] = merge->heap.items[(at - 1) / 2];
-    merge->heap.items[at] = chunk;
+    chunks_rise(merge->heap.items, merge->heap.count);
 }
 
 /* Moves the earliest chunk on by one event. */
 static void step(struct merge *merge)
 {
-    struct open_chunk **heap = merge->heap.items, *chunk = heap[0];
-    if (!advance(merge, chunk)) {
-        close_chunk(chunk);
-        if (!--merge->heap.count)
-            return;
-        chunk = heap[merge->heap.count];
-    }
-    size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < merge->heap.count; at = child) {
-        child += child + 1 < merge->heap.count && is_earlier(heap[child + 1], heap[child]);
-        if (!is_earlier(heap[child], chunk))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = chunk;
+    if (advance(merge, merge->heap.items[0]))
+        chunks_sink(merge->heap.items, merge->heap.count);
+    else
+        close_chunk(chunks_take(merge->heap.items, &merge->heap.count));
 }
 
 static int compare_first_ticks(const void *left, const void *right)
