@@ -22,7 +22,7 @@ void chunk_open_events(struct trace_cursor *cursor, const struct trace_process *
     reader->in = good ? chunk.events : (struct reader){0};
     reader->types_seen = 0;
     reader->string_count = cursor->strings.count;
-    if (chunk_may_use_too_much(cursor, reader_left(&reader->in) / EVENT_SIZE_LEAST) &&
+    if (good && chunk_may_use_too_much(cursor, reader_left(&reader->in) / EVENT_SIZE_LEAST) &&
         uses_too_much(cursor, process, *reader)) {
         good = chunk_damaged(cursor, &from->ref, 0);
         reader->in = (struct reader){0};

@@ -92,6 +92,7 @@ struct buffer unpacked_write(const unpacked_trace *trace, size_t block_notes, bo
     struct writer writer = {.fd = memfd_create("trace", MFD_CLOEXEC)};
     struct dictionary instances = {0};
     ARRAY(uint64_t) sequences = {0};
+    ARRAY_RESERVE(sequences, 1);
     struct block block = {0};
     for (size_t i = 0; i < trace->count;) {
         writer.instance = trace->items[i].instance;
