@@ -12,7 +12,7 @@ struct frames {
 static void end_frame(struct frames *frames, uint32_t number, int64_t end_ns)
 {
     struct frame_series *series = &frames->list.items[number];
-    struct frame frame = {number, series->marks - 1, series->open_ns, end_ns};
+    struct frame frame = {number, series->marks - 1, series->open_ns, end_ns, series->name};
     /* Across a pause, these are the edges of two different frames. */
     if (trace_paused_between(frames->numbers.process, frame.start_ns, end_ns))
         return;

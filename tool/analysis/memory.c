@@ -97,7 +97,7 @@ static bool add_event(void *context, const struct timed_event *timed)
     }
     if (memory->visit)
         memory->visit(memory->context,
-                      &(struct memory_change){number, timed->ns, pool->live_bytes});
+                      &(struct memory_change){number, timed->ns, pool->live_bytes, pool->name});
     return true;
 }
 

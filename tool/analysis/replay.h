@@ -27,6 +27,7 @@ struct frame {
     uint32_t series;
     uint64_t number; /* from 0; a continuous series' first frame starts at its first mark */
     int64_t start_ns, end_ns;
+    const char *name; /* its series' */
 };
 
 frame_series_list frames_replay(struct trace *trace, const struct trace_process *process,
@@ -60,6 +61,7 @@ struct plot_point {
     uint32_t plot;
     int64_t ns;
     double value;
+    const struct plot *so_far;
 };
 
 plot_list plots_replay(struct trace *trace, const struct trace_process *process,
@@ -100,6 +102,7 @@ struct memory_change {
     uint32_t pool;
     int64_t ns;
     uint64_t live_bytes; /* afterwards */
+    const char *name;    /* its pool's */
 };
 
 memory_pool_list memory_replay(struct trace *trace, const struct trace_process *process,

@@ -55,7 +55,7 @@ void report_add_locks(const struct report *report, json_t *out)
     }
 }
 
-struct series {
+struct frame_times {
     uint64_t count;
     int64_t total_ns;
     struct histogram durations;
@@ -64,7 +64,7 @@ struct series {
 
 struct all_series {
     const struct report *report;
-    ARRAY(struct series) list;
+    ARRAY(struct frame_times) list;
 };
 
 static int64_t frame_ns(const struct frame *frame)
@@ -78,8 +78,8 @@ static void take_frame(void *context, const struct frame *frame)
     if (frame->end_ns < all->report->window.from_ns || frame->start_ns > all->report->window.to_ns)
         return;
     while (all->list.count <= frame->series)
-        *ARRAY_ADD(all->list) = (struct series){0};
-    struct series *series = &all->list.items[frame->series];
+        *ARRAY_ADD(all->list) = (struct frame_times){0};
+    struct frame_times *series = &all->list.items[frame->series];
     size_t at = MIN(series->count, FRAMES_SHOWN);
     for (; at && frame_ns(&series->slowest[at - 1]) < frame_ns(frame); at--)
         if (at < FRAMES_SHOWN)
@@ -91,7 +91,7 @@ static void take_frame(void *context, const struct frame *frame)
     histogram_add(&series->durations, (uint64_t)frame_ns(frame));
 }
 
-static json_t *series_json(struct series *series, const char *name)
+static json_t *series_json(struct frame_times *series, const char *name)
 {
     json_t *row = json_object();
     set_text(row, "name", name);

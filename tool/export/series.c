@@ -5,6 +5,7 @@
 /* One series, as the visitor knows it. */
 struct outlet {
     uint32_t number;
+    bool announced;
     bool held; /* there is a value from before the window */
     double held_value;
 };
@@ -16,11 +17,18 @@ struct replay {
     ARRAY(struct outlet) outlets;
 };
 
-static void add_counter(struct replay *replay, struct series series)
+/* A replay's series are announced as they first have something to show. */
+static struct outlet *outlet_at(struct replay *replay, uint32_t index)
 {
-    const struct series_visitor *visitor = replay->visitor;
-    *ARRAY_ADD(replay->outlets) =
-        (struct outlet){.number = visitor->counter(visitor->context, &series)};
+    while (replay->outlets.count <= index)
+        *ARRAY_ADD(replay->outlets) = (struct outlet){0};
+    return &replay->outlets.items[index];
+}
+
+static void add_counter(struct replay *replay, struct outlet *outlet, struct series series)
+{
+    outlet->number = replay->visitor->counter(replay->visitor->context, &series);
+    outlet->announced = true;
 }
 
 static void release_held(struct replay *replay, struct outlet *outlet)
@@ -31,14 +39,14 @@ static void release_held(struct replay *replay, struct outlet *outlet)
     outlet->held = false;
 }
 
-static void add_value(struct replay *replay, uint32_t index, int64_t ns, double value)
+static void add_value(struct replay *replay, struct outlet *outlet, int64_t ns, double value)
 {
     struct trace_window window = replay->exporter->job.window;
-    if (index >= replay->outlets.count || ns > window.to_ns)
+    if (ns > window.to_ns)
         return;
-    struct outlet *outlet = &replay->outlets.items[index];
     if (ns < window.from_ns) {
-        *outlet = (struct outlet){outlet->number, true, value};
+        outlet->held = true;
+        outlet->held_value = value;
         return;
     }
     release_held(replay, outlet);
@@ -52,69 +60,58 @@ static void close_outlets(struct replay *replay)
     replay->outlets.count = 0;
 }
 
-/* A replay names its series only at its end, so each of these runs twice. */
-
 static void add_point(void *context, const struct plot_point *point)
-{
-    add_value(context, point->plot, point->ns, point->value);
-}
-
-static void visit_plots(struct replay *replay, struct trace *trace)
 {
     static const char *const units[] = {[TANDEM_PLOT_NUMBER] = "",
                                         [TANDEM_PLOT_BYTES] = "bytes",
                                         [TANDEM_PLOT_PERCENT] = "%",
                                         [TANDEM_PLOT_WATTS] = "W"};
-    plot_list plots = plots_replay(trace, replay->process, NULL, NULL);
-    for (size_t i = 0; i < plots.count; i++) {
-        const struct plot *plot = &plots.items[i];
+    struct replay *replay = context;
+    struct outlet *outlet = outlet_at(replay, point->plot);
+    if (!outlet->announced) {
+        const struct plot *plot = point->so_far;
         const char *unit = plot->style.unit < COUNT_OF(units) ? units[plot->style.unit] : "";
-        add_counter(replay, (struct series){"plot", plot->name, unit, replay->process, NULL});
+        add_counter(replay, outlet,
+                    (struct series){"plot", plot->name, unit, replay->process, NULL});
     }
-    FREE_ALL(plots.items, plots_replay(trace, replay->process, add_point, replay).items);
-    close_outlets(replay);
+    add_value(replay, outlet, point->ns, point->value);
 }
 
 static void add_change(void *context, const struct memory_change *change)
 {
-    add_value(context, change->pool, change->ns, (double)change->live_bytes);
-}
-
-static void visit_memory(struct replay *replay, struct trace *trace)
-{
-    memory_pool_list pools = memory_replay(trace, replay->process, NULL, NULL);
-    for (size_t i = 0; i < pools.count; i++) {
-        char *name = text_format("%s in use", pools.items[i].name);
-        add_counter(replay, (struct series){"memory", name, "bytes", replay->process, NULL});
+    struct replay *replay = context;
+    struct outlet *outlet = outlet_at(replay, change->pool);
+    if (!outlet->announced) {
+        char *name = text_format("%s in use", change->name);
+        add_counter(replay, outlet,
+                    (struct series){"memory", name, "bytes", replay->process, NULL});
         free(name);
     }
-    memory_free(&pools);
-    pools = memory_replay(trace, replay->process, add_change, replay);
-    memory_free(&pools);
-    close_outlets(replay);
+    add_value(replay, outlet, change->ns, (double)change->live_bytes);
 }
 
 static void add_frame(void *context, const struct frame *frame)
 {
     struct replay *replay = context;
-    if (frame->series < replay->outlets.count &&
-        exporter_selects(replay->exporter, frame->start_ns, frame->end_ns))
-        replay->visitor->frame(replay->visitor->context,
-                               replay->outlets.items[frame->series].number, frame);
+    const struct series_visitor *visitor = replay->visitor;
+    struct outlet *outlet = outlet_at(replay, frame->series);
+    if (!outlet->announced) {
+        struct series series = {"frames", frame->name, "", replay->process, NULL};
+        *outlet = (struct outlet){visitor->frames(visitor->context, &series), .announced = true};
+    }
+    if (exporter_selects(replay->exporter, frame->start_ns, frame->end_ns))
+        visitor->frame(visitor->context, outlet->number, frame);
 }
 
-static void visit_frames(struct replay *replay, struct trace *trace)
+static void visit_series(struct replay *replay, struct trace *trace)
 {
-    const struct series_visitor *visitor = replay->visitor;
-    frame_series_list list = frames_replay(trace, replay->process, NULL, NULL);
-    for (size_t i = 0; i < list.count; i++) {
-        struct series series = {"frames", list.items[i].name, "", replay->process, NULL};
-        *ARRAY_ADD(replay->outlets) =
-            (struct outlet){.number = visitor->frames(visitor->context, &series)};
-    }
-    frames_free(&list);
-    list = frames_replay(trace, replay->process, add_frame, replay);
-    frames_free(&list);
+    free(plots_replay(trace, replay->process, add_point, replay).items);
+    close_outlets(replay);
+    memory_pool_list pools = memory_replay(trace, replay->process, add_change, replay);
+    memory_free(&pools);
+    close_outlets(replay);
+    frame_series_list frames = frames_replay(trace, replay->process, add_frame, replay);
+    frames_free(&frames);
     close_outlets(replay);
 }
 
@@ -137,15 +134,18 @@ static void visit_usage(struct replay *replay, const struct trace_usage *usage)
     for (size_t i = 0; i < COUNT_OF(states); i++) {
         char *name = text_format("%s %u %s", usage->track ? usage->track->name : usage->name,
                                  usage->tid, states[i]);
-        add_counter(replay, (struct series){"thread", name, "%", usage->process, usage});
+        add_counter(replay, outlet_at(replay, (uint32_t)i),
+                    (struct series){"thread", name, "%", usage->process, usage});
         free(name);
     }
     for (size_t i = 0; i < usage->samples.count; i++) {
         const struct trace_usage_sample *from = &samples[i];
         const struct trace_usage_sample *to = &samples[MIN(i + 1, usage->samples.count - 1)];
         double scale = to->ns > from->ns ? 100 / (double)(to->ns - from->ns) : 0;
-        add_value(replay, 0, from->ns, (double)(to->running_ns - from->running_ns) * scale);
-        add_value(replay, 1, from->ns, (double)(to->queued_ns - from->queued_ns) * scale);
+        add_value(replay, outlet_at(replay, 0), from->ns,
+                  (double)(to->running_ns - from->running_ns) * scale);
+        add_value(replay, outlet_at(replay, 1), from->ns,
+                  (double)(to->queued_ns - from->queued_ns) * scale);
     }
     close_outlets(replay);
 }
@@ -158,9 +158,7 @@ void series_visit(struct exporter *exporter, const struct series_visitor *visito
         replay.process = trace->processes.items[i];
         if (!exporter_selects(exporter, replay.process->start_ns, replay.process->end_ns))
             continue;
-        visit_plots(&replay, trace);
-        visit_memory(&replay, trace);
-        visit_frames(&replay, trace);
+        visit_series(&replay, trace);
         trace_merge_events(trace, replay.process, EVENT_BIT(EVENT_MESSAGE), exporter->job.window,
                            add_message, &replay);
     }
