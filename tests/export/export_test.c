@@ -200,6 +200,17 @@ static void a_slow_export_shows_progress(void **state)
     assert_contains(said, "%\ntandem: exported 100%\n");
 }
 
+#ifndef SANITIZED
+static void output_streams_in_little_memory(void **state)
+{
+    (void)state;
+    run_ok("tandem record -o t.tandem export-program long_plot_name");
+    assert_string_equal(
+        run_ok("ulimit -d 64000; tandem export t.tandem --format chrome | grep -c xxxx").out,
+        "50000\n");
+}
+#endif
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {SCRATCH_TEST(deep_threads_survive_to_the_nanosecond),
@@ -207,6 +218,9 @@ int main(void)
                                        SCRATCH_TEST(any_name_gives_valid_output),
                                        SCRATCH_TEST(processes_with_one_pid_stay_apart),
                                        SCRATCH_TEST(a_failure_leaves_no_file),
+#ifndef SANITIZED
+                                       SCRATCH_TEST(output_streams_in_little_memory),
+#endif
                                        SCRATCH_TEST(a_slow_export_shows_progress)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -115,6 +115,14 @@ static void long_texts(void)
     }
 }
 
+static void long_plot_name(void)
+{
+    static char name[4000];
+    memset(name, 'x', sizeof name - 1);
+    for (int i = 0; i < 50000; i++)
+        tandem_plot_int(name, i);
+}
+
 static void launches(void)
 {
     create_queue("queue one");
@@ -128,6 +136,7 @@ static void launches(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {SCENARIO(everything), SCENARIO(names),
-                                                SCENARIO(long_texts), SCENARIO(launches)};
+                                                SCENARIO(long_texts), SCENARIO(long_plot_name),
+                                                SCENARIO(launches)};
     return scenario_main(argc, argv, scenarios, sizeof scenarios / sizeof *scenarios);
 }

@@ -5,14 +5,9 @@
 
 #include "tool/text.h"
 
-enum {
-    OUTPUT_BUFFER_SIZE = 256 << 10
-};
-
 struct exporter exporter_begin(const struct export_job *job)
 {
     struct exporter exporter = {.job = *job, .symbols = symbols_create(job->trace)};
-    buffer_room(&exporter.out, OUTPUT_BUFFER_SIZE);
     for (size_t t = 0; t < job->trace->tracks.count; t++) {
         const struct trace_track *track = job->trace->tracks.items[t];
         for (size_t i = 0; i < trace_piece_count(track); i++) {

@@ -31,15 +31,16 @@ int exporter_end(struct exporter *exporter);
 
 void exporter_flush(struct exporter *exporter);
 
-/* Room in the output for `size` more bytes. Follow with buffer_commit(). */
+#define EXPORTER_FLUSH_SIZE (256 << 10)
+
+/* Room in the output for `size` more bytes. Follow with buffer_commit(). Only this call flushes, so
+ * each record starts with it. */
 static inline uint8_t *exporter_room(struct exporter *exporter, size_t size)
 {
     struct buffer *out = &exporter->out;
-    if (size >= out->capacity - out->size) {
+    if (out->size >= EXPORTER_FLUSH_SIZE)
         exporter_flush(exporter);
-        return buffer_room(out, size);
-    }
-    return out->data + out->size;
+    return size < out->capacity - out->size ? out->data + out->size : buffer_room(out, size);
 }
 
 /* Counts zones as done. False once there has been an error. */
