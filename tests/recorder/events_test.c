@@ -1,6 +1,7 @@
 /* Frames, plots, messages, memory, locks, fibers, call stacks, pauses and scheduling. */
 #include "tests/support/support.h"
 #include "tool/analysis/replay.h"
+#include "trace/format/clock.h"
 
 #define MS INT64_C(1000000)
 
@@ -204,6 +205,7 @@ static void capture_ranges(void **state)
 static void delay_and_duration(void **state)
 {
     (void)state;
+    uint64_t before_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
 #if defined(__SANITIZE_THREAD__) || EMULATED /* neither has threads in a threaded process's child \
                                               */
     struct loaded *loaded = record("--delay 200ms --duration 150ms", "ticks");
@@ -214,8 +216,8 @@ static void delay_and_duration(void **state)
     assert_true(loaded->zones.count > 0);
     /* The drain makes the change, so on a busy machine it may come late, but never early. */
     for (size_t i = 0; i < loaded->zones.count; i++)
-        assert_in_range(loaded->zones.items[i].start_ns - loaded->trace->start_ns, 190 * MS,
-                        500 * MS);
+        assert_in_range(loaded->zones.items[i].start_ns, before_ns + 199 * MS,
+                        loaded->trace->start_ns + 500 * MS);
 }
 
 static void manual_start_and_stop(void **state)
