@@ -154,7 +154,7 @@ contains
         integer(c_int32_t), intent(in), optional :: depth
         logical, intent(in), optional :: active
         if (or_zero(depth) > 0) call c_skip_frame()
-        ctx = c_begin_alloc(srcloc, or_zero(depth), or_true(active))
+        ctx = transfer(c_begin_alloc(srcloc, or_zero(depth), or_true(active)), ctx)
     end function
 
     type(tracy_c_zone_context) function begin_allocated_if(srcloc, depth, active) result(ctx)
@@ -162,7 +162,7 @@ contains
         integer(c_int32_t), intent(in), optional :: depth
         logical(c_bool), intent(in) :: active
         if (or_zero(depth) > 0) call c_skip_frame()
-        ctx = c_begin_alloc(srcloc, or_zero(depth), or_true(logical(active)))
+        ctx = transfer(c_begin_alloc(srcloc, or_zero(depth), or_true(logical(active))), ctx)
     end function
 
     type(tracy_c_zone_context) function begin_static(srcloc, depth, active) result(ctx)
@@ -170,7 +170,7 @@ contains
         integer(c_int32_t), intent(in), optional :: depth
         logical, intent(in), optional :: active
         if (or_zero(depth) > 0) call c_skip_frame()
-        ctx = c_begin(srcloc, or_zero(depth), or_true(active))
+        ctx = transfer(c_begin(srcloc, or_zero(depth), or_true(active)), ctx)
     end function
 
     type(tracy_c_zone_context) function begin_static_if(srcloc, depth, active) result(ctx)
@@ -178,7 +178,7 @@ contains
         integer(c_int32_t), intent(in), optional :: depth
         logical(c_bool), intent(in) :: active
         if (or_zero(depth) > 0) call c_skip_frame()
-        ctx = c_begin(srcloc, or_zero(depth), or_true(logical(active)))
+        ctx = transfer(c_begin(srcloc, or_zero(depth), or_true(logical(active))), ctx)
     end function
 
     subroutine tracy_zone_set_properties(ctx, text, name, color, value)

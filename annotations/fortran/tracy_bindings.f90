@@ -151,18 +151,20 @@ module tracy_bindings
             integer(c_int32_t), value :: color
             integer(c_int64_t) :: c_alloc_srcloc
         end function
+        ! These return a context, which C puts in one register as it would this integer. Flang 19
+        ! looks elsewhere for a derived type.
         function c_begin(location, depth, active) bind(C, name="___tracy_emit_zone_begin_callstack")
             import
             type(tracy_source_location_data), intent(in) :: location
             integer(c_int32_t), value :: depth, active
-            type(tracy_c_zone_context) :: c_begin
+            integer(c_int64_t) :: c_begin
         end function
         function c_begin_alloc(location, depth, active) &
                 bind(C, name="___tracy_emit_zone_begin_alloc_callstack")
             import
             integer(c_int64_t), value :: location
             integer(c_int32_t), value :: depth, active
-            type(tracy_c_zone_context) :: c_begin_alloc
+            integer(c_int64_t) :: c_begin_alloc
         end function
         subroutine tracy_zone_end(ctx) bind(C, name="___tracy_emit_zone_end")
             import
