@@ -41,9 +41,15 @@ static inline struct open_zone *innermost(const tandem_cl_context *queue)
     return NULL;
 }
 
+enum submission {
+    SUBMITTED,
+    LEFT_OUT, /* by a pause */
+    DROPPED
+};
+
 /* Admits a record inside `outer`, which may be NULL, and writes its submit. */
-static inline bool submit(tandem_cl_context *queue, tandem_site *site, struct open_zone *outer,
-                          struct record *record)
+static inline enum submission submit(tandem_cl_context *queue, tandem_site *site,
+                                     struct open_zone *outer, struct record *record)
 {
     bool admitted = !(outer && outer->dropped) && queue_admit(queue);
     uint32_t depth = outer ? outer->record.launch.depth + 1 : 0;
@@ -52,15 +58,17 @@ static inline bool submit(tandem_cl_context *queue, tandem_site *site, struct op
             record->parent = outer->record.launch.span.id;
             outer->record.children++;
         }
-        return true;
+        return SUBMITTED;
     }
     if (admitted)
         queue_cancel(queue);
-    else
+    if (tandem_is_paused())
+        return LEFT_OUT;
+    if (!admitted)
         tandem_recorder_problem(tandem_recorder_site(site), too_much, 1);
     if (outer)
         outer->record.flags |= RECORD_INCOMPLETE;
-    return false;
+    return DROPPED;
 }
 
 /* ---- Events --------------------------------------------------------------------------------- */
@@ -114,8 +122,9 @@ static inline struct open_zone *current(const tandem_cl_context *queue)
     if (!queue_is_live(queue))
         return NULL;
     struct open_zone *zone = innermost(queue);
-    if (TANDEM_UNLIKELY(!zone))
-        tandem_recorder_problem(0, "a call for an OpenCL zone was made outside any", 1);
+    if (TANDEM_UNLIKELY(!zone) && !tandem_is_paused())
+        tandem_recorder_problem(
+            0, "a call for an OpenCL zone was made outside any that is being recorded", 1);
     return zone && !zone->dropped ? zone : NULL;
 }
 
@@ -280,7 +289,8 @@ void tandem_cl_v1_begin(tandem_cl_zone *zone, tandem_cl_context *context, tandem
     *opened = (struct open_zone){
         .record = {.words = RECORD_WORDS(sizeof(struct record)), .kind = RECORD_ZONE},
         .queue = context};
-    if (TANDEM_UNLIKELY(!submit(context, site, innermost(context), &opened->record))) {
+    enum submission outcome = submit(context, site, innermost(context), &opened->record);
+    if (TANDEM_UNLIKELY(outcome == DROPPED)) {
         opened->dropped = true;
         span->id = tandem_recorder_span_id();
     }
@@ -305,7 +315,8 @@ bool tandem_cl_engine_begin(tandem_cl_context *queue, tandem_site *site, struct 
 {
     command->record =
         (struct record){.words = RECORD_WORDS(sizeof *command), .kind = RECORD_COMMAND};
-    return queue_is_live(queue) && submit(queue, site, innermost(queue), &command->record);
+    return queue_is_live(queue) &&
+           submit(queue, site, innermost(queue), &command->record) == SUBMITTED;
 }
 
 void tandem_cl_engine_end(tandem_cl_context *queue, struct command *command, cl_event event,

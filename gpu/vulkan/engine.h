@@ -57,6 +57,7 @@ struct mark {
     uint8_t work;                /* enum gpu_work */
     bool begins;
     bool spans_batches; /* a label, which may be left open when its batch ends */
+    bool paused; /* the macros alone recorded it during a pause, which a plain submit goes by */
 };
 
 /* The thread that records appends marks with no lock. The rest is under the device's mutex. */
@@ -110,6 +111,7 @@ struct open_zone {
 
 struct zone_stack {
     VECTOR(struct open_zone) open;
+    size_t left_out; /* how many of those began during a pause, and so have no span id */
     uint64_t last_stamp;
 };
 
@@ -155,6 +157,8 @@ struct batch {
     VkFence fence;
     bool fenced; /* its fence was submitted, and covers the batches before it too */
     bool probe;  /* it holds no work, and samples the clock */
+    bool paused; /* it was submitted during a pause: its marks end zones, and begin none that shows
+                  */
     struct gpu_launch launch;
     enum gpu_work work;
     _Atomic uint64_t seen_ticks; /* if a thread of the program saw it finished */
@@ -332,7 +336,8 @@ struct submit_call {
     VkFence fence;
     /* May be NULL. Puts the attributes of a batch that starts with this command buffer. */
     uint8_t *(*describe)(uint8_t *out, struct device *device, VkCommandBuffer first);
-    /* May be NULL. Told of each info that was submitted and timed, with its first and last span. */
+    /* May be NULL. Told of each info that became a batch, with its first and last span. Those are 0
+     * during a pause. */
     void (*submitted)(struct queue *queue, const struct submit_call *call, uint32_t index,
                       uint64_t first_id, uint64_t last_id);
 };
@@ -370,7 +375,7 @@ void collect_note_finished(struct queue *queue);
 /* Where the marks being replayed were submitted, and when they were seen to have run. */
 struct replay {
     struct queue *queue;
-    const struct gpu_launch *launch; /* NULL for a plain submit */
+    const struct batch *batch; /* NULL for a plain submit */
     uint64_t seen_ticks;
 };
 
@@ -381,7 +386,7 @@ struct step step_of(const struct piece *piece, uint32_t index, const struct read
 void replay_step(const struct replay *replay, struct zone_stack *stack, const struct step *step);
 void replay_batch(struct batch *batch, uint64_t seen_ticks);
 void replay_labels(struct queue *queue, const struct piece *pieces, size_t count,
-                   const struct gpu_launch *launch);
+                   const struct batch *batch);
 /* Counts the zones above the first `kept` as never ended, and drops them. */
 void replay_abandon(struct zone_stack *stack, size_t kept);
 

@@ -15,12 +15,15 @@ static int64_t ticks_after(const struct queue *queue, uint64_t origin, uint64_t 
 static void remove_zone(struct zone_stack *stack, size_t index)
 {
     struct open_zone *zone = &stack->open.items[index];
+    stack->left_out -= !zone->launch.span.id;
     memmove(zone, zone + 1, (--stack->open.count - index) * sizeof *zone);
 }
 
 static void abandon(struct zone_stack *stack, size_t index)
 {
-    tandem_recorder_problem(stack->open.items[index].mark.site, "a Vulkan zone was never ended", 1);
+    const struct open_zone *zone = &stack->open.items[index];
+    if (zone->launch.span.id)
+        tandem_recorder_problem(zone->mark.site, "a Vulkan zone was never ended", 1);
     remove_zone(stack, index);
 }
 
@@ -39,7 +42,8 @@ static void note_stamp(struct zone_stack *stack, uint64_t ticks)
     }
 }
 
-static struct open_zone *open_zone(struct zone_stack *stack, const struct mark *mark)
+static struct open_zone *open_zone(struct zone_stack *stack, const struct mark *mark,
+                                   const struct gpu_launch *launch)
 {
     if (stack->open.count == DEPTH_MAX)
         abandon(stack, 0);
@@ -47,8 +51,11 @@ static struct open_zone *open_zone(struct zone_stack *stack, const struct mark *
         tandem_recorder_problem(mark->site, ZONE_DROPPED_MEMORY, 1);
         return NULL;
     }
-    struct open_zone *zone = &stack->open.items[stack->open.count++];
+    struct open_zone *zone = &stack->open.items[stack->open.count];
     memset(zone, 0, offsetof(struct open_zone, attributes));
+    zone->launch = *launch;
+    zone->launch.depth = (uint32_t)(stack->open.count++ - stack->left_out);
+    stack->left_out += !launch->span.id;
     zone->mark = *mark;
     zone->start = stack->last_stamp;
     return zone;
@@ -106,19 +113,18 @@ void replay_step(const struct replay *replay, struct zone_stack *stack, const st
         return;
     }
 
-    struct open_zone *zone = open_zone(stack, mark);
+    struct gpu_launch launch = {.span = {.begin_ticks = mark->ticks, .stream = mark->stream}};
+    if (replay->batch)
+        launch = replay->batch->launch;
+    bool paused = replay->batch ? replay->batch->paused : mark->paused;
+    launch.span.id = paused ? 0 : tandem_recorder_span_id();
+    launch.span.site = mark->site;
+    launch.context = replay->queue->number;
+    struct open_zone *zone = open_zone(stack, mark, &launch);
     if (!zone)
         return;
     zone->owner = step->piece->recording;
     zone->failure = failure;
-    if (replay->launch)
-        zone->launch = *replay->launch;
-    else
-        zone->launch.span = (struct recorder_span){0, mark->ticks, 0, mark->stream};
-    zone->launch.span.id = tandem_recorder_span_id();
-    zone->launch.span.site = mark->site;
-    zone->launch.context = replay->queue->number;
-    zone->launch.depth = (uint32_t)stack->open.count - 1;
     if (mark->text_size)
         memcpy(zone->attributes, step->piece->slab->text + mark->text_at, mark->text_size);
 }
@@ -142,10 +148,10 @@ static void replay_in_order(const struct replay *replay, const struct piece *pie
 }
 
 void replay_labels(struct queue *queue, const struct piece *pieces, size_t count,
-                   const struct gpu_launch *launch)
+                   const struct batch *batch)
 {
     struct reading none = {0};
-    replay_in_order(&(struct replay){queue, launch, tandem_gpu_host_ticks()}, pieces, count, &none);
+    replay_in_order(&(struct replay){queue, batch, tandem_gpu_host_ticks()}, pieces, count, &none);
 }
 
 static int by_time(const void *left, const void *right)
@@ -224,10 +230,10 @@ void replay_batch(struct batch *batch, uint64_t seen_ticks)
 {
     struct queue *queue = batch->queue;
     struct zone_stack *stack = &queue->stack;
-    struct replay replay = {queue, &batch->launch, seen_ticks};
+    struct replay replay = {queue, batch, seen_ticks};
     const struct reading *own = batch->readings;
     if (batch->labels)
-        replay_labels(queue, batch->pieces.items, batch->labels, &batch->launch);
+        replay_labels(queue, batch->pieces.items, batch->labels, batch);
     if (batch->probe) {
         if (own[1].available && !queue->device->vk.GetCalibratedTimestamps)
             tandem_gpu_calibration(&(tandem_gpu_calibration_data){
@@ -241,12 +247,9 @@ void replay_batch(struct batch *batch, uint64_t seen_ticks)
     note_stamp(stack, own[0].available ? own[0].ticks : 0);
     struct mark mark = {
         .site = batch->launch.span.site, .text_size = batch->attributes_size, .work = batch->work};
-    struct open_zone *zone = open_zone(stack, &mark);
-    if (zone) {
-        zone->launch = batch->launch;
-        zone->launch.depth = (uint32_t)stack->open.count - 1;
+    struct open_zone *zone = open_zone(stack, &mark, &batch->launch);
+    if (zone)
         memcpy(zone->attributes, batch->attributes, batch->attributes_size);
-    }
     replay_contents(&replay, batch);
     note_stamp(stack, own[1].available ? own[1].ticks : 0);
     for (size_t i = stack->open.count; i--;) {

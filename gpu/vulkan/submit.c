@@ -132,8 +132,8 @@ static bool begin_batch(struct rewrite *rewrite, VkCommandBuffer first_buffer)
         batch->attributes_size =
             (uint16_t)(rewrite->call->describe(batch->attributes, queue->device, first_buffer) -
                        batch->attributes);
-    if (!batch->probe)
-        tandem_gpu_submit(&batch->launch, &site, queue->number, 0);
+    bool begun = !batch->probe && tandem_gpu_submit(&batch->launch, &site, queue->number, 0);
+    batch->paused = !begun && tandem_is_paused();
     put_own_entry(rewrite, batch->head);
 
     if (!queue->labels.filling)
@@ -258,6 +258,7 @@ static bool add_info(struct rewrite *rewrite, const struct contents *contents)
 /* ---- The call ------------------------------------------------------------------------------- */
 
 struct span_ids {
+    bool batched;
     uint64_t first, last;
 };
 
@@ -284,8 +285,9 @@ static bool prepare(struct rewrite *rewrite, struct span_ids *ids)
         if (contents.is_protected || !(contents.count || contents.has_semaphores || rewrite->probe))
             put_info(rewrite, contents.info);
         else if (add_info(rewrite, &contents))
-            ids[i] = (struct span_ids){(before ? before->next : rewrite->first)->launch.span.id,
-                                       rewrite->last->launch.span.id};
+            ids[i] =
+                (struct span_ids){true, (before ? before->next : rewrite->first)->launch.span.id,
+                                  rewrite->last->launch.span.id};
         else
             return false;
     }
@@ -355,7 +357,7 @@ static VkResult submit(struct queue *queue, const struct submit_call *call, bool
     if (!prepared && !rewrite.first)
         tandem_recorder_problem(0, ZONE_DROPPED_MEMORY, 1);
     for (uint32_t i = 0; timed && call->submitted && i < call->count; i++)
-        if (ids[i].first)
+        if (ids[i].batched)
             call->submitted(queue, call, i, ids[i].first, ids[i].last);
     free(ids);
     return result;

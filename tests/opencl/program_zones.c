@@ -319,6 +319,44 @@ static void described(void)
     finish();
 }
 
+static void step_with_own_event(void)
+{
+    cl_event event;
+    TANDEM_CL_ZONE(gpu, "own event");
+    launch(queue, NULL, &event);
+    tandem_cl_zone_add_event(gpu, event);
+    CHECK(clReleaseEvent(event));
+}
+
+static void paused(void)
+{
+    open_with(0);
+    {
+        TANDEM_CL_ZONE(gpu, "around");
+        step();
+        tandem_pause();
+        step();
+        step_with_own_event();
+    }
+    step_with_own_event();
+    tandem_resume();
+    step();
+    finish();
+}
+
+/* For a capture range that starts inside a zone of the queue. */
+static void ranged(void)
+{
+    open_with(0);
+    step();
+    {
+        TANDEM_CL_ZONE(gpu, "around");
+        TANDEM_ZONE("range");
+        step();
+    }
+    finish();
+}
+
 static void work_and_finish(void)
 {
     step();
@@ -364,11 +402,22 @@ static void forked(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        {"tree", tree},         {"truth", truth},         {"long", long_zone},
-        {"flood", flood},       {"threads", threads},     {"held", held},
-        {"misuse", misuse},     {"aborted", aborted},     {"overflow", overflow},
-        {"statuses", statuses}, {"described", described}, {"calibrations", calibrations},
-        {"at-exit", at_exit},   {"fork", forked},         {NULL, NULL}};
+    static const struct scenario scenarios[] = {{"tree", tree},
+                                                {"truth", truth},
+                                                {"long", long_zone},
+                                                {"flood", flood},
+                                                {"threads", threads},
+                                                {"held", held},
+                                                {"misuse", misuse},
+                                                {"aborted", aborted},
+                                                {"overflow", overflow},
+                                                {"statuses", statuses},
+                                                {"described", described},
+                                                {"calibrations", calibrations},
+                                                {"at-exit", at_exit},
+                                                {"fork", forked},
+                                                {"paused", paused},
+                                                {"ranged", ranged},
+                                                {NULL, NULL}};
     return run_scenario(argc, argv, scenarios);
 }

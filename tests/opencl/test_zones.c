@@ -223,6 +223,24 @@ static void a_zone_takes_a_name_text_and_call_stack(void **state)
     assert_in_range(caller, program->start, program->start + program->size);
 }
 
+static void assert_only(const char *tree)
+{
+    const struct loaded *loaded = load_checked();
+    assert_string_equal(zone_tree(loaded, only_gpu_track(loaded)), tree);
+    assert_int_equal(count_problems(loaded, ""), 0);
+}
+
+static void a_pause_leaves_out_only_what_begins_in_it(void **state)
+{
+    (void)state;
+    run_ok(WITH_MACROS "cl-zones paused");
+    assert_only("around(step) step");
+    run_ok(WITH_LAYER "cl-zones paused");
+    assert_only("around(step(count)) step(count)");
+    run_ok(WITH_LAYER "--capture-range zone:range cl-zones ranged");
+    assert_only("step(count)");
+}
+
 static void work_in_an_exit_handler_is_collected(void **state)
 {
     (void)state;
@@ -264,6 +282,7 @@ int main(void)
         SCRATCH_TEST(impossible_stamps_are_counted),
         SCRATCH_TEST(pending_work_is_bounded),
         SCRATCH_TEST(a_zone_takes_a_name_text_and_call_stack),
+        SCRATCH_TEST(a_pause_leaves_out_only_what_begins_in_it),
         SCRATCH_TEST(work_in_an_exit_handler_is_collected),
 #ifndef SANITIZED
         SCRATCH_TEST(a_forked_child_doubles_nothing),

@@ -332,6 +332,24 @@ static void leave(void)
     exit(0);
 }
 
+/* Two executions with a pause between them, in which there are three more. */
+static void paused(void)
+{
+    VkCommandBuffer commands = vulkan_commands(&vk, vk.pool, PRIMARY);
+    for (int i = 0; i < 5; i++) {
+        if (i == 1)
+            tandem_pause();
+        /* What counts is the submit, where Tandem sees that. */
+        if (i == 4 && option("plain"))
+            tandem_resume();
+        vulkan_begin(commands, 0);
+        record_nested(commands);
+        if (i == 4)
+            tandem_resume();
+        submit_and_wait(&commands, 1);
+    }
+}
+
 static void misuse(void)
 {
     tandem_vk_context *other = gpu;
@@ -353,8 +371,7 @@ static void misuse(void)
 }
 
 const struct scenario zone_scenarios[] = {
-    {"resubmit", resubmit},   {"once", once},           {"abandon", abandon},
-    {"passes", passes},       {"threads", threads},     {"many", many},
-    {"contexts", contexts},   {"queues", queues},       {"results", results},
-    {"held", held},           {"leave", leave},         {"misuse", misuse},
-    {"alternate", alternate}, {"contended", contended}, {0}};
+    {"resubmit", resubmit},   {"once", once},           {"abandon", abandon},   {"passes", passes},
+    {"threads", threads},     {"many", many},           {"contexts", contexts}, {"queues", queues},
+    {"results", results},     {"held", held},           {"leave", leave},       {"misuse", misuse},
+    {"alternate", alternate}, {"contended", contended}, {"paused", paused},     {0}};

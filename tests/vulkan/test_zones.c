@@ -195,6 +195,17 @@ static void results_are_collected_at_exit(void **state)
     assert_nested(record_cleanly(LAYER, "leave"), 1);
 }
 
+static void a_pause_leaves_work_out(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(fronts); i++) {
+        const struct loaded *loaded = record_cleanly(fronts[i], "paused small");
+        assert_nested(loaded, 2);
+        assert_gpu_zones(loaded, NULL, i ? 8 : 6);
+    }
+    assert_nested(record_cleanly(MACROS, "paused small plain"), 2);
+}
+
 static void misuse_is_counted(void **state)
 {
     (void)state;
@@ -239,6 +250,7 @@ int main(void)
         SCRATCH_TEST(held_work_blocks_nobody),
         SCRATCH_TEST(a_killed_program_leaves_its_work_unfinished),
         SCRATCH_TEST(results_are_collected_at_exit),
+        SCRATCH_TEST(a_pause_leaves_work_out),
         SCRATCH_TEST(misuse_is_counted),
         SCRATCH_TEST(the_header_serves_cxx_volk_and_disabled_builds),
     };
