@@ -20,8 +20,9 @@ struct device_clock {
 
     /* For queue.c. */
     uint32_t queues;
-    uint64_t round;
-    _Atomic bool asked; /* somebody is waiting for the next sample */
+    tandem_cl_context *known;  /* those of them that the collector has met */
+    struct device_clock *next; /* among the clocks that have any such */
+    _Atomic bool asked;        /* somebody is waiting for the next sample */
 };
 
 /* Finds out how the clock can be read. `context` is one that the device belongs to. */

@@ -7,6 +7,10 @@
 enum {
     LINE_WORDS = 8,
     AHEAD_WORDS = 4 * LINE_WORDS,
+    /* An in-order queue is swept until this many records in a row are unfinished, and to its end
+     * only now and then: threads log their commands in another order than they enqueue them. */
+    PATIENCE_RECORDS = 64,
+    THOROUGH_EVERY = 128,
     LOG_FIRST_WORDS = 512,
     LOG_KEPT_WORDS = 1 << 17 /* a log that a burst made larger than this is freed once empty */
 };
@@ -61,30 +65,49 @@ static void lose(tandem_cl_context *queue, const struct record *record)
 void queue_push(tandem_cl_context *queue, const struct record *record)
 {
     pthread_mutex_lock(&queue->mutex);
-    bool appended = log_append(&queue->incoming, record);
+    bool appended = log_append(&queue->incoming, record), was_awake = queue->awake;
+    queue->awake = true;
     pthread_mutex_unlock(&queue->mutex);
+    if (TANDEM_UNLIKELY(!was_awake))
+        queue_wake(queue);
     if (TANDEM_UNLIKELY(!appended))
         lose(queue, record);
 }
 
-/* Commands finish in any order, so every record is tried. Returns how many were settled. */
-static uint64_t sweep(tandem_cl_context *queue, struct log *log)
+struct sweep {
+    size_t patience, unfinished; /* in a row */
+    uint64_t settled;
+};
+
+/* Tries the records, oldest first, and keeps those that are not settled. */
+static void sweep_log(struct sweep *sweep, tandem_cl_context *queue, struct log *log)
 {
-    uint64_t settled = 0;
-    size_t kept = 0;
-    for (size_t at = 0, words; at < log->count; at += words) {
+    size_t kept = log->first, at = log->first;
+    for (size_t words; at < log->count && sweep->unfinished < sweep->patience; at += words) {
         const struct record *record = (const struct record *)(log->words + at);
         words = record->words;
         if (record_settle(queue, record)) {
-            settled++;
+            sweep->settled++;
+            sweep->unfinished = 0;
             continue;
         }
+        sweep->unfinished++;
         if (kept != at)
             memmove(log->words + kept, record, words * sizeof *log->words);
         kept += words;
     }
-    log->count = kept;
-    return settled;
+    if (kept == at)
+        return;
+
+    /* The gap is closed from the front, since what was not tried may be long. */
+    size_t size = kept - log->first;
+    memmove(log->words + at - size, log->words + log->first, size * sizeof *log->words);
+    log->first = at - size;
+    if (2 * log->first >= log->count) {
+        log->count -= log->first;
+        memmove(log->words, log->words + log->first, log->count * sizeof *log->words);
+        log->first = 0;
+    }
 }
 
 static void trim(struct log *log)
@@ -93,7 +116,7 @@ static void trim(struct log *log)
         log_free(log);
 }
 
-bool queue_collect(tandem_cl_context *queue)
+bool queue_collect(tandem_cl_context *queue, bool thorough)
 {
     struct log *taken = &queue->taken, spare = *taken;
     pthread_mutex_lock(&queue->mutex);
@@ -104,18 +127,20 @@ bool queue_collect(tandem_cl_context *queue)
         return false;
 
     /* Oldest first: a zone's record follows those inside it, so one pass settles them all. */
-    uint64_t settled = sweep(queue, &queue->pending);
-    settled += sweep(queue, taken);
-    for (size_t at = 0; at < taken->count;) {
+    thorough |= !queue->in_order || ++queue->polls % THOROUGH_EVERY == 0;
+    struct sweep sweep = {.patience = thorough ? SIZE_MAX : PATIENCE_RECORDS};
+    sweep_log(&sweep, queue, &queue->pending);
+    sweep_log(&sweep, queue, taken);
+    for (size_t at = taken->first; at < taken->count;) {
         const struct record *record = (const struct record *)(taken->words + at);
         at += record->words;
         if (!log_append(&queue->pending, record))
             lose(queue, record);
     }
-    taken->count = 0;
+    taken->first = taken->count = 0;
     trim(taken);
     trim(&queue->pending);
-    queue->settled += settled;
+    queue->settled += sweep.settled;
     return true;
 }
 

@@ -22,15 +22,16 @@ static struct engine {
     pthread_mutex_t mutex;
     struct table held;   /* by handle */
     struct table clocks; /* by device */
-    tandem_cl_context *arrivals;
     uint32_t opened;
     bool polled;
+
+    tandem_cl_context *_Atomic woken; /* pushed by any thread, and taken all at once */
 
     /* Held while collecting or sampling, on whichever thread. Taken before `mutex`. */
     pthread_mutex_t collecting;
     struct gpu_source source;
-    tandem_cl_context *queues;
-    uint64_t round;
+    tandem_cl_context *awake;
+    struct device_clock *sampled;
     _Atomic bool exiting;
 } engine = {.mutex = PTHREAD_MUTEX_INITIALIZER, .collecting = PTHREAD_MUTEX_INITIALIZER};
 
@@ -39,18 +40,52 @@ static __thread bool is_collecting;
 
 /* ---- Collecting ----------------------------------------------------------------------------- */
 
+void queue_wake(tandem_cl_context *queue)
+{
+    queue->next_awake = engine.woken;
+    while (!atomic_compare_exchange_weak(&engine.woken, &queue->next_awake, queue))
+        continue;
+}
+
+static void join_clock(tandem_cl_context *queue)
+{
+    struct device_clock *clock = queue->clock;
+    if (clock->known) {
+        clock->known->clock_link = &queue->next_of_clock;
+    } else {
+        clock->next = engine.sampled;
+        engine.sampled = clock;
+    }
+    queue->next_of_clock = clock->known;
+    queue->clock_link = &clock->known;
+    clock->known = queue;
+}
+
+static void leave_clock(const tandem_cl_context *queue)
+{
+    *queue->clock_link = queue->next_of_clock;
+    if (queue->next_of_clock)
+        queue->next_of_clock->clock_link = queue->clock_link;
+    if (queue->clock->known)
+        return;
+    struct device_clock **link = &engine.sampled;
+    while (*link != queue->clock)
+        link = &(*link)->next;
+    *link = queue->clock->next;
+}
+
 static void enter(void)
 {
     pthread_mutex_lock(&engine.collecting);
     is_collecting = true;
-    pthread_mutex_lock(&engine.mutex);
-    while (engine.arrivals) {
-        tandem_cl_context *queue = engine.arrivals;
-        engine.arrivals = queue->next;
-        queue->next = engine.queues;
-        engine.queues = queue;
+    for (tandem_cl_context *next, *queue = atomic_exchange(&engine.woken, NULL); queue;
+         queue = next) {
+        next = queue->next_awake;
+        queue->next_awake = engine.awake;
+        engine.awake = queue;
+        if (!queue->clock_link)
+            join_clock(queue);
     }
-    pthread_mutex_unlock(&engine.mutex);
 }
 
 static void leave(void)
@@ -62,6 +97,7 @@ static void leave(void)
 static void destroy(tandem_cl_context *queue)
 {
     struct device_clock *clock = queue->clock;
+    leave_clock(queue);
     pthread_mutex_lock(&engine.mutex);
     bool last = !--clock->queues;
     if (last)
@@ -84,36 +120,50 @@ static void destroy(tandem_cl_context *queue)
     free(queue);
 }
 
-static bool collect(struct gpu_source *source)
+/* Returns whether the queue is no longer to be polled. Another thread may wake it at once. */
+static bool fall_asleep(tandem_cl_context *queue)
 {
-    (void)source;
+    pthread_mutex_lock(&queue->mutex);
+    bool idle = queue->holds && !queue->incoming.count;
+    queue->awake = !idle;
+    pthread_mutex_unlock(&queue->mutex);
+    return idle;
+}
+
+static bool collect_queues(bool thorough)
+{
     bool worked = false;
     enter();
-    for (tandem_cl_context **link = &engine.queues; *link;) {
-        tandem_cl_context *queue = *link;
-        worked |= queue_collect(queue);
-        clock_poll(queue->clock);
-        if (queue->holds || queue->settled != queue->admitted) {
-            link = &queue->next;
-        } else {
-            *link = queue->next;
+    for (struct device_clock *clock = engine.sampled; clock; clock = clock->next)
+        clock_poll(clock);
+    for (tandem_cl_context **link = &engine.awake; *link;) {
+        tandem_cl_context *queue = *link, *next = queue->next_awake;
+        bool had_work = queue_collect(queue, thorough);
+        worked |= had_work;
+        if (!queue->holds && queue->settled == queue->admitted) {
+            *link = next;
             destroy(queue);
+        } else if (!had_work && fall_asleep(queue)) {
+            *link = next;
+        } else {
+            link = &queue->next_awake;
         }
     }
     leave();
     return worked;
 }
 
+static bool collect(struct gpu_source *source)
+{
+    (void)source;
+    return collect_queues(false);
+}
+
 static void sample_clocks(bool wait)
 {
     enter();
-    engine.round++;
-    for (tandem_cl_context *queue = engine.queues; queue; queue = queue->next) {
-        struct device_clock *clock = queue->clock;
-        if (clock->round != engine.round)
-            clock_sample(clock, queue->context, atomic_exchange(&clock->asked, false) || wait);
-        clock->round = engine.round;
-    }
+    for (struct device_clock *clock = engine.sampled; clock; clock = clock->next)
+        clock_sample(clock, clock->known->context, atomic_exchange(&clock->asked, false) || wait);
     leave();
 }
 
@@ -126,7 +176,8 @@ static void calibrate(struct gpu_source *source)
 
 static void finish(struct gpu_source *source)
 {
-    collect(source);
+    (void)source;
+    collect_queues(true);
     sample_clocks(true);
     engine.exiting = true;
 }
@@ -135,7 +186,7 @@ void tandem_cl_engine_collect(void)
 {
     int saved_errno = errno;
     if (!is_collecting)
-        collect(&engine.source);
+        collect_queues(true);
     errno = saved_errno;
 }
 
@@ -215,19 +266,24 @@ static tandem_status create(cl_command_queue handle, tandem_cl_context **created
 {
     cl_device_id device;
     cl_context context;
-    if (DRIVER->clGetCommandQueueInfo(handle, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device,
+    cl_command_queue_properties properties;
+    if (DRIVER->clGetCommandQueueInfo(handle, CL_QUEUE_PROPERTIES, sizeof properties, &properties,
+                                      NULL) ||
+        DRIVER->clGetCommandQueueInfo(handle, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device,
                                       NULL) ||
         DRIVER->clGetCommandQueueInfo(handle, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL))
         return TANDEM_ERROR_DRIVER;
     tandem_cl_context *queue = malloc(sizeof *queue);
     if (queue)
-        *queue = (tandem_cl_context){.handle = handle,
-                                     .context = context,
-                                     .id = tandem_gpu_context_id(),
-                                     .generation = queue_generation,
-                                     .holds = 1,
-                                     .mutex = PTHREAD_MUTEX_INITIALIZER,
-                                     .next = engine.arrivals};
+        *queue =
+            (tandem_cl_context){.handle = handle,
+                                .context = context,
+                                .id = tandem_gpu_context_id(),
+                                .generation = queue_generation,
+                                .in_order = !(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+                                .holds = 1,
+                                .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                .awake = true};
     if (!queue || !table_put(&engine.held, (uintptr_t)handle, queue) ||
         !(queue->clock = share_clock(queue, device))) {
         table_remove(&engine.held, (uintptr_t)handle);
@@ -236,10 +292,11 @@ static tandem_status create(cl_command_queue handle, tandem_cl_context **created
     }
     DRIVER->clRetainContext(context);
     announce(queue);
-    /* The collector cannot reach a new clock until its first queue has arrived. */
+    /* The collector cannot reach a new clock until its first queue is awake. */
     if (queue->clock->id == queue->id)
         clock_sample(queue->clock, context, true);
-    *created = engine.arrivals = queue;
+    *created = queue;
+    queue_wake(queue);
     return TANDEM_OK;
 }
 
@@ -278,7 +335,15 @@ void tandem_cl_engine_close(tandem_cl_context *queue)
         table_remove(&engine.held, (uintptr_t)queue->handle);
         closings++;
     }
+    /* Under its own mutex too, so that it cannot fall asleep for good. If it is awake, the
+     * collector may free it as soon as it has the engine's. */
+    pthread_mutex_lock(&queue->mutex);
     queue->holds--;
+    bool was_awake = queue->awake;
+    queue->awake = true;
+    pthread_mutex_unlock(&queue->mutex);
+    if (!was_awake)
+        queue_wake(queue);
     pthread_mutex_unlock(&engine.mutex);
     /* At once, so that the driver frees the queue and its context when the program expects. */
     if (last)

@@ -9,10 +9,10 @@
  * each as we do, so this is only reached when the queue has stopped making progress. */
 #define QUEUE_PENDING_MAX (UINT64_C(1) << 20)
 
-/* Records, one after another. */
+/* Records, one after another, from the word `first` up to `count`. */
 struct log {
     uint64_t *words;
-    size_t count, capacity;
+    size_t first, count, capacity;
 };
 
 struct tandem_cl_context {
@@ -22,15 +22,19 @@ struct tandem_cl_context {
     struct device_clock *clock;
     uint32_t id, number;
     uint32_t generation; /* queue_generation, for as long as the queue is of this process */
+    bool in_order;
 
     /* The launching threads'. The queue is freed once it has no holds and the counts agree. */
     _Atomic uint32_t holds;
     _Atomic uint64_t admitted, settled;
-    pthread_mutex_t mutex; /* for `incoming` */
+    pthread_mutex_t mutex; /* for these two */
     struct log incoming;
+    bool awake; /* the collector polls it, or is about to. So it does from the last hold on */
 
     /* The collector's. */
-    struct tandem_cl_context *next;
+    struct tandem_cl_context *next_awake;
+    struct tandem_cl_context *next_of_clock, **clock_link; /* NULL until it is first polled */
+    uint32_t polls;
     struct log taken, pending;
     struct table groups; /* a zone's span id -> what has finished inside it */
 };
@@ -64,12 +68,16 @@ static inline bool queue_admit(tandem_cl_context *queue)
 /* Appends a copy of `record`, and of what follows it in memory. */
 void queue_push(tandem_cl_context *queue, const struct record *record);
 
-/* Completes what has finished. Returns whether the queue had any records. */
-bool queue_collect(tandem_cl_context *queue);
+/* Completes what has finished. Unless `thorough`, it may overlook some behind a long backlog.
+ * Returns whether the queue had any records. */
+bool queue_collect(tandem_cl_context *queue, bool thorough);
 
 void queue_free_logs(tandem_cl_context *queue);
 
 /* ---- queue.c -------------------------------------------------------------------------------- */
+
+/* Has the collector poll the queue. For the thread that has just set `awake`. */
+void queue_wake(tandem_cl_context *queue);
 
 void queue_set_name(const tandem_cl_context *queue, const char *name);
 void queue_calibrate(tandem_cl_context *queue);
