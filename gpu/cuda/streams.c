@@ -17,6 +17,7 @@ struct event {
 };
 
 static struct table streams, events;
+static struct stream *recent;
 
 static void *get_or_add(struct table *table, uint64_t key, size_t size)
 {
@@ -61,7 +62,22 @@ static void add_causes(struct causes **list, const struct causes *more, uint64_t
 
 struct stream *stream_get(uint64_t key)
 {
-    return get_or_add(&streams, key, sizeof(struct stream));
+    struct stream *stream = get_or_add(&streams, key, sizeof *stream);
+    if (!stream || stream->recent_link)
+        return stream;
+    if (recent)
+        recent->recent_link = &stream->next_recent;
+    stream->next_recent = recent;
+    stream->recent_link = &recent;
+    return recent = stream;
+}
+
+static void leave_recent(struct stream *stream)
+{
+    *stream->recent_link = stream->next_recent;
+    if (stream->next_recent)
+        stream->next_recent->recent_link = stream->recent_link;
+    stream->recent_link = NULL;
 }
 
 void stream_destroyed(uint64_t key)
@@ -69,6 +85,8 @@ void stream_destroyed(uint64_t key)
     struct stream *stream = table_get(&streams, key);
     if (!stream || stream->open)
         return;
+    if (stream->recent_link)
+        leave_recent(stream);
     free(stream->causes);
     free(table_remove(&streams, key));
 }
@@ -167,10 +185,11 @@ void event_was_awaited(CUevent event, struct wait wait)
 
 void context_was_awaited(uint32_t context, struct wait wait)
 {
-    for (size_t i = 0; context && i < streams.capacity; i++) {
-        const struct stream *stream = streams.slots[i].value;
-        if (stream && stream->last.thread == wait.thread)
-            launches_seen(stream->last, context, wait.end_ticks);
+    for (struct stream *stream = context ? recent : NULL; stream; stream = stream->next_recent) {
+        if (stream->last.id && stream->last.thread != wait.thread)
+            continue;
+        launches_seen(stream->last, context, wait.end_ticks);
+        leave_recent(stream);
     }
     tandem_gpu_host_wait(wait.begin_ticks, 0, 0);
 }

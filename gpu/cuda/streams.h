@@ -25,6 +25,8 @@ struct stream {
     struct causes *causes; /* the next launch takes them */
     cuda_zone *open;
     uint64_t capture; /* the number of the capture that it is in, or 0 */
+    /* Among those that a wait for a whole context may tell something new about. */
+    struct stream *next_recent, **recent_link;
 };
 
 /* Replaces 0 by the handle of the default stream that is meant. Needs no lock. */

@@ -45,6 +45,7 @@ struct timer {
     /* Guarded by the engine's lock. Only collect() removes a queue, or a stamp from one. */
     struct device_clock clock;
     struct queue *queues;
+    struct table by_track; /* the same queues */
     struct stamp *spare;
 
     /* Used by the source's calls, which come one at a time. */
@@ -196,7 +197,7 @@ static bool collect(struct gpu_source *source)
             link = &queue->next;
         } else {
             *link = queue->next;
-            free(queue);
+            free(table_remove(&timer->by_track, queue->track));
         }
     }
     engine_unlock();
@@ -241,6 +242,7 @@ static void release(struct gpu_source *source)
     }
     tandem_gpu_context_forget(timer->clock.id);
     table_free(&timer->clock.tracks);
+    table_free(&timer->by_track);
     free(timer);
 }
 
@@ -330,13 +332,12 @@ void timers_retire(struct timers *timers)
 static struct queue *queue_of(struct timer *timer, uint64_t stream_id)
 {
     uint32_t track = device_clock_track(&timer->clock, stream_id);
-    struct queue *queue = timer->queues;
-    while (queue && queue->track != track)
-        queue = queue->next;
+    struct queue *queue = table_get(&timer->by_track, track);
     if (queue)
         return queue;
     queue = malloc(sizeof *queue);
-    if (!queue) {
+    if (!queue || !table_put(&timer->by_track, track, queue)) {
+        free(queue);
         engine_out_of_memory();
         return NULL;
     }
