@@ -63,6 +63,23 @@ static inline void gpu_cover_add(struct gpu_cover *cover, uint64_t start, uint64
     cover->start += (uint64_t)MIN(from, 0);
 }
 
+/* Puts up to three sizes as an attribute such as "1920x1080". Faster than printf, which would cost
+ * as much as all else that is done for a launch. */
+static inline uint8_t *gpu_put_sizes(uint8_t *out, const char *key, const uint64_t *sizes,
+                                     size_t count)
+{
+    char text[3 * sizeof "18446744073709551615"], *end = text + sizeof text, *start = end;
+    while (count--) {
+        uint64_t size = sizes[count];
+        do
+            *--start = (char)('0' + size % 10);
+        while (size /= 10);
+        if (count)
+            *--start = 'x';
+    }
+    return put_string_attribute(out, key, bytes_of(start, (size_t)(end - start)));
+}
+
 /* Call on the launching thread, before the submit call. It writes the submit record, which shows
  * as unfinished work unless a completion follows. False if the work is not being recorded. */
 static inline bool tandem_gpu_submit(struct gpu_launch *launch, tandem_site *site, uint32_t context,

@@ -63,16 +63,7 @@ static struct kernel *find_kernel(const char *name, uint64_t buffer)
 
 static uint8_t *put_dimensions(uint8_t *out, const char *key, int32_t x, int32_t y, int32_t z)
 {
-    char text[3 * 11], *end = text + sizeof text, *at = end;
-    const uint32_t sizes[] = {(uint32_t)z, (uint32_t)y, (uint32_t)x};
-    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        uint32_t size = sizes[i];
-        do
-            *--at = (char)('0' + size % 10);
-        while (size /= 10);
-        *--at = 'x';
-    }
-    return put_string_attribute(out, key, bytes_of(at + 1, (size_t)(end - at - 1)));
+    return gpu_put_sizes(out, key, (uint64_t[]){(uint32_t)x, (uint32_t)y, (uint32_t)z}, 3);
 }
 
 static void describe_kernel(struct kernel *kernel, const CUpti_ActivityKernel9 *record)

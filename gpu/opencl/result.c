@@ -6,7 +6,6 @@
 
 enum {
     CLOCK_BITS = 64,
-    SIZES_TEXT_MAX = DIMENSIONS_MAX * 21,
     DETAILS_MAX = 512
 };
 
@@ -65,29 +64,16 @@ static bool read_event(const tandem_cl_context *queue, const struct record *reco
     return true;
 }
 
-static uint8_t *put_sizes(uint8_t *out, const char *key, const uint64_t *sizes, size_t count)
-{
-    char text[SIZES_TEXT_MAX], *end = text + sizeof text, *start = end;
-    if (!count || !sizes[0])
-        return out;
-    while (count--) {
-        uint64_t size = sizes[count];
-        do
-            *--start = (char)('0' + size % 10);
-        while (size /= 10);
-        if (count)
-            *--start = 'x';
-    }
-    return put_string_attribute(out, key, bytes_of(start, (size_t)(end - start)));
-}
-
 static struct bytes describe(const struct details *details, uint8_t text[DETAILS_MAX])
 {
     static const char *const directions[] = {[HOST_TO_DEVICE] = "host to device",
                                              [DEVICE_TO_HOST] = "device to host",
                                              [DEVICE_TO_DEVICE] = "device to device"};
-    uint8_t *out = put_sizes(text, "global", details->global, details->dimensions);
-    out = put_sizes(out, "local", details->local, details->dimensions);
+    uint8_t *out = text;
+    if (details->global[0])
+        out = gpu_put_sizes(out, "global", details->global, details->dimensions);
+    if (details->local[0])
+        out = gpu_put_sizes(out, "local", details->local, details->dimensions);
     if (details->bytes)
         out = put_number_attribute(out, "bytes", details->bytes);
     if (details->direction)

@@ -151,12 +151,6 @@ bool batch_has_run(const struct batch *batch)
            (batch->page && __atomic_load_n(&batch->readings[1].available, __ATOMIC_ACQUIRE));
 }
 
-static void overwrite(struct batch *batch, const struct slab *slab)
-{
-    for (size_t i = 0; i < batch->pieces.count; i++)
-        batch->pieces.items[i].overwritten |= batch->pieces.items[i].slab == slab;
-}
-
 bool batch_add(struct batch *batch, struct recording *recording)
 {
     bool layered = batch->queue->device->layered;
@@ -172,13 +166,13 @@ bool batch_add(struct batch *batch, struct recording *recording)
         /* It runs twice in this batch, or on two queues at once. */
         struct batch *last = slab->last;
         if (last == batch) {
-            overwrite(batch, slab);
+            last->pieces.items[slab->last_piece].overwritten = true;
         } else if (last && last->queue != batch->queue && recording->simultaneous &&
                    !batch_has_run(last)) {
-            overwrite(last, slab);
-            piece.overwritten = true;
+            last->pieces.items[slab->last_piece].overwritten = piece.overwritten = true;
         }
         slab->last = batch;
+        slab->last_piece = batch->pieces.count;
         if (!layered) {
             piece.recording = recording;
             recording->batches++;

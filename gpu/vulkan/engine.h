@@ -72,6 +72,7 @@ struct slab {
     bool dirty;         /* its queries have to be reset before they are written */
     bool polled;        /* some hold results that were read from the host, and not reset */
     struct batch *last; /* the newest pending batch that holds it */
+    size_t last_piece;  /* and the last of that batch's pieces that does */
     uint8_t *text;
     struct mark marks[SLAB_QUERIES];
 };

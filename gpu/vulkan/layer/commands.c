@@ -1,8 +1,6 @@
 /* Puts zones around dispatches, copies, clears and debug labels. */
 #include "gpu/vulkan/layer/layer.h"
 
-#include <stdio.h>
-
 static struct bytes bytes_described(const struct description *description)
 {
     return bytes_of(description->bytes, (size_t)(description->end - description->bytes));
@@ -65,10 +63,8 @@ static void name_after_pipeline(struct description *about, struct commands comma
 static void describe_grid(struct description *about, struct commands commands, bool rays,
                           uint32_t x, uint32_t y, uint32_t z)
 {
-    char text[40];
-    snprintf(text, sizeof text, "%ux%ux%u", x, y, z);
     name_after_pipeline(about, commands, rays);
-    about->end = put_string_attribute(about->end, rays ? "rays" : "groups", bytes_of_text(text));
+    about->end = gpu_put_sizes(about->end, rays ? "rays" : "groups", (uint64_t[]){x, y, z}, 3);
 }
 
 TIMED(CmdDispatch, GPU_WORK_KERNEL, (VkCommandBuffer buffer, uint32_t x, uint32_t y, uint32_t z),
