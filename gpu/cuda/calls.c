@@ -97,6 +97,8 @@ static void enter(struct call *call, const CUpti_CallbackData *data)
                             : call->role == CALL_GRAPH   ? LAUNCH_GRAPH
                                                          : LAUNCH_TRANSFER;
     bool wanted = tandem_zone_is_active(current.zone) || !tandem_is_paused();
+    if (TANDEM_UNLIKELY(!wanted) && !tandem_is_recording())
+        engine_method = METHOD_NONE; /* the collector has stopped, so launches would pile up */
     launches_log(
         &(struct launch_call){current.ticks, stream_key(data->context, stream_of(call, data)),
                               data->correlationId, wanted ? tandem_recorder_stream() : 0, kind});

@@ -15,7 +15,7 @@
 #include "gpu/cuda/libraries.h"
 
 enum engine_method {
-    METHOD_NONE, /* not started, no driver, exiting, or a forked child */
+    METHOD_NONE, /* not started, no driver, the recording is over, or a forked child */
     METHOD_CUPTI,
     METHOD_EVENTS
 };

@@ -371,9 +371,15 @@ VkResult submit_timed(struct queue *queue, const struct submit_call *call)
         tandem_recorder_problem(0, "a Vulkan submit was not timed: its queue cannot be", 1);
         return submit_untimed(queue->handle, call);
     }
-    if (!queue->number)
-        clock_announce(queue);
-    clock_sample_if_due(queue);
+    if (tandem_is_recording()) {
+        if (!queue->number)
+            clock_announce(queue);
+        clock_sample_if_due(queue);
+    } else {
+        /* The recording has ended, and the collector with it. The timestamps in the program's
+         * buffers still need their resets, so batches go on, and are taken back here. */
+        collect_now(queue, 0);
+    }
     VkFence fence;
     return submit(queue, call, false, &fence);
 }

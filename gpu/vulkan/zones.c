@@ -238,6 +238,8 @@ uint32_t tandem_vk_v1_begin(tandem_vk_context *context, tandem_site *site,
         mark.stream = tandem_recorder_stream();
         /* tandem_is_paused(), without the call: the session has started by now. */
         mark.paused = __atomic_load_n(&tandem_v1_recording, __ATOMIC_RELAXED) != UINT32_MAX;
+        if (mark.paused && !tandem_is_recording())
+            return 0; /* nothing would ever poll it */
     }
     return mark.site && mark_zone(queue, command_buffer, mark) ? mark.site : 0;
 }

@@ -350,6 +350,19 @@ static void paused(void)
     }
 }
 
+/* Goes on long after the recording has ended, as when the disk has filled. */
+static void stopped(void)
+{
+    VkCommandBuffer commands = vulkan_commands(&vk, vk.pool, PRIMARY);
+    for (int i = 0; i < (option("plain") ? 2000 : 200); i++) {
+        vulkan_begin(commands, 0);
+        record_nested(commands);
+        submit_and_wait(&commands, 1);
+        if (!i)
+            REQUIRE(tandem_stop() == TANDEM_OK);
+    }
+}
+
 static void misuse(void)
 {
     tandem_vk_context *other = gpu;
@@ -370,8 +383,20 @@ static void misuse(void)
     submit_and_wait(&commands, 1);
 }
 
-const struct scenario zone_scenarios[] = {
-    {"resubmit", resubmit},   {"once", once},           {"abandon", abandon},   {"passes", passes},
-    {"threads", threads},     {"many", many},           {"contexts", contexts}, {"queues", queues},
-    {"results", results},     {"held", held},           {"leave", leave},       {"misuse", misuse},
-    {"alternate", alternate}, {"contended", contended}, {"paused", paused},     {0}};
+const struct scenario zone_scenarios[] = {{"resubmit", resubmit},
+                                          {"once", once},
+                                          {"abandon", abandon},
+                                          {"passes", passes},
+                                          {"threads", threads},
+                                          {"many", many},
+                                          {"contexts", contexts},
+                                          {"queues", queues},
+                                          {"results", results},
+                                          {"held", held},
+                                          {"leave", leave},
+                                          {"misuse", misuse},
+                                          {"alternate", alternate},
+                                          {"contended", contended},
+                                          {"paused", paused},
+                                          {"stopped", stopped},
+                                          {0}};

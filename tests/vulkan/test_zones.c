@@ -67,6 +67,19 @@ static void abandoned_buffers_leak_nothing(void **state)
     }
 }
 
+/* If nothing came back, each run would fill at least 4 pools. */
+static void nothing_piles_up_after_the_recording(void **state)
+{
+    (void)state;
+    static const char *const runs[][2] = {{FAULTS("") MACROS, "stopped every-submit"},
+                                          {FAULTS("") MACROS, "stopped plain 1.3 host-reset"},
+                                          {VALIDATED_FAULTS("") LAYER, "stopped"}};
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        assert_nested(record_cleanly(runs[i][0], runs[i][1]), 1);
+        assert_in_range(most_query_pools(), 1, 2);
+    }
+}
+
 static void zones_work_in_passes_and_secondaries(void **state)
 {
     (void)state;
@@ -240,6 +253,7 @@ int main(void)
         SCRATCH_TEST(a_buffer_submitted_1000_times_gives_1000_zones),
         SCRATCH_TEST(buffers_submitted_once_need_no_call),
         SCRATCH_TEST(abandoned_buffers_leak_nothing),
+        SCRATCH_TEST(nothing_piles_up_after_the_recording),
         SCRATCH_TEST(zones_work_in_passes_and_secondaries),
         SCRATCH_TEST(threads_record_and_submit_in_any_order),
         SCRATCH_TEST(query_pools_grow),
