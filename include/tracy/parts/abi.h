@@ -214,7 +214,7 @@ TANDEM_API void ___tracy_emit_gpu_time_sync_serial(struct ___tracy_gpu_time_sync
 
 TANDEM_API void ___tracy_set_thread_name(const char *name);
 
-/* A fiber is known by its name's address. */
+/* A fiber is known by its name's address and text. */
 TANDEM_API void ___tracy_fiber_enter(const char *name);
 TANDEM_API void ___tracy_fiber_leave(void);
 
