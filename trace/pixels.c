@@ -157,7 +157,7 @@ static inline void add_to_cells(struct pixels *pixels, const struct trace_batch 
     do {
         edge_ns += pixels->query.step_ns;
         int64_t inside_ns = MIN(end_ns, edge_ns) - at_ns;
-        cell->busy_ns += share == 1 ? inside_ns : (int64_t)((double)inside_ns * share);
+        add_ns(&cell->busy_ns, share == 1 ? inside_ns : (int64_t)((double)inside_ns * share));
         if (length_ns > cell->longest_ns) {
             cell->longest_ns = length_ns;
             cell->longest_start_ns = share == 1 ? zone->start_ns : INT64_MIN;

@@ -252,8 +252,9 @@ static void time_pauses(struct trace_process *process)
     for (size_t i = 0; i < process->pauses.count; i++) {
         struct trace_pause *pause = &process->pauses.items[i];
         pause->start_ns = trace_time_ns(process, (uint64_t)pause->start_ns);
-        pause->end_ns = pause->end_ns ? trace_time_ns(process, (uint64_t)pause->end_ns)
-                                      : MAX(process->end_ns, pause->start_ns);
+        pause->end_ns =
+            pause->end_ns ? trace_time_ns(process, (uint64_t)pause->end_ns) : process->end_ns;
+        pause->end_ns = MAX(pause->end_ns, pause->start_ns);
     }
 }
 

@@ -11,6 +11,14 @@
 #include "trace/array.h"
 #include "trace/format/note.h"
 
+/* Adds to a sum of lengths. Times lie within 2^60 of 0, but a file may hold any number of lengths.
+ * So a sum stops at 2^61, or 73 years, and a few sums can still be added up. */
+static inline void add_ns(int64_t *sum_ns, int64_t ns)
+{
+    const int64_t most = INT64_C(1) << 61;
+    *sum_ns = MAX(MIN(*sum_ns + ns, most), -most);
+}
+
 struct trace_site {
     char *name, *function, *file;
     uint32_t line, color;

@@ -74,7 +74,7 @@ static struct bytes zeros(size_t size)
 /* A chunk of `zones` zones that follow each other, and leave `open` ones open. All of them, and its
  * events, may use its one string. */
 struct content {
-    uint64_t stream, ticks, zones, open, types;
+    uint64_t stream, ticks, unit, zones, open, types;
     struct bytes string, events;
 };
 
@@ -89,14 +89,15 @@ static struct bytes column(uint32_t first, uint32_t rest, size_t count)
 
 static void add_chunk(uint64_t instance, struct content is)
 {
-    const struct bytes parts[] = {varints(FIELDS([BODY_UNIT_TICKS] = 1, [BODY_BEGINS] = is.zones,
-                                                 [BODY_HAS_ATTRIBUTES] = 1, [BODY_STRINGS] = 1)),
-                                  sized(sized(is.string)),
-                                  sized(NO_BLOB),
-                                  sized(repeated(varints(FIELDS(0, 0, 0, 1)), is.open)),
-                                  sized(is.events),
-                                  column(0, 1, is.zones),
-                                  repeated(column(1, 1, is.zones), 4)};
+    const struct bytes parts[] = {
+        varints(FIELDS([BODY_UNIT_TICKS] = MAX(is.unit, 1), [BODY_BEGINS] = is.zones,
+                       [BODY_HAS_ATTRIBUTES] = 1, [BODY_STRINGS] = 1)),
+        sized(sized(is.string)),
+        sized(NO_BLOB),
+        sized(repeated(varints(FIELDS(0, 0, 0, 1)), is.open)),
+        sized(is.events),
+        column(0, 1, is.zones),
+        repeated(column(1, 1, is.zones), 4)};
     struct unpacked_note *note =
         add(instance, NOTE_CHUNK,
             FIELDS([CHUNK_STREAM] = MAX(is.stream, 1), [CHUNK_FIRST_TICKS] = is.ticks,
@@ -320,6 +321,58 @@ static void deep_zones(void **state)
     assert_int_equal(load("hostile.tandem")->trace->tracks.items[0]->unfinished, ZONE_DEPTH_MAX);
 }
 
+/* Times go up to 2^60 ns, so that a few lengths add up to more than 64 bits hold. */
+static void lengths_that_add_up_to_too_much(void **state)
+{
+    (void)state;
+    const uint64_t late = (UINT64_C(1) << 60) - 1000, one = UINT64_C(0x3ff0000000000000);
+    for (uint64_t rank = 1; rank <= 12; rank++) {
+        add(rank, NOTE_PROCESS, FIELDS([PROCESS_PID] = rank, [PROCESS_RANK] = rank), NO_BLOB);
+        add(rank, NOTE_SITE, FIELDS(1), bytes_of_text("zone"));
+        add(rank, NOTE_END, FIELDS(late), NO_BLOB);
+        add_chunk(rank, (struct content){.open = 20});
+        add_chunk(rank, (struct content){.stream = 2, .zones = 40, .unit = late / 100});
+    }
+    for (uint64_t i = 1; i <= 20; i++) {
+        add(1, NOTE_GPU_CONTEXT, FIELDS(i, i, one, 64, 0, i % 2 ? CONTEXT_PREMAPPED : 0), NO_BLOB);
+        add(1, NOTE_GPU_SAMPLE, FIELDS(i, 1, 1, 1), NO_BLOB);
+        add(1, NOTE_STALL, FIELDS(1, 0, late), NO_BLOB);
+        add(0, NOTE_USAGE, FIELDS(1, i),
+            joined(zeros(3), varints(FIELDS(1, 0, 0, 0, 0, late, late, late, late, late))));
+        const struct bytes events[] = {
+            event(EVENT_LOCK, FIELDS(i, 0, i % 4 ? LOCK_WAIT : LOCK_ACQUIRED)),
+            event(EVENT_SPAN_BEGIN, FIELDS(i, 100 + i, i % 2)),
+            event(EVENT_SPAN_END, FIELDS(late, i, 0, 0, 2 + i, 1)),
+            event(EVENT_SPAN_END, FIELDS(0, 20, i, 0, 0, 0, 1, 1, 0, late / 2, late / 4)),
+            event(EVENT_SPAN_END, FIELDS(0, 20, 1 - i, 0, 0, 0, 0, 0, 0, 0, 0)),
+            event(EVENT_GPU_HOST_WAIT, FIELDS(late, 1)),
+            event(EVENT_FRAME, FIELDS(i % 2 * late)),
+            event(EVENT_ALLOC, FIELDS(i, i, INT64_MAX)),
+            event(EVENT_MODEL, FIELDS(1, MODEL_SITE)),
+            event(EVENT_MODEL, FIELDS(0, 1, 1)),
+            event(EVENT_MODEL, FIELDS(late, 1, 0)),
+            event(EVENT_MODEL, FIELDS(0, 0, (uint64_t)-1))};
+        struct content is = {.stream = 2 + i, .zones = 8, .unit = late / 20};
+        for (size_t e = 0; e < COUNT_OF(events); e++) {
+            is.events = joined(is.events, events[e]);
+            is.types |= UINT64_C(1) << *events[e].data;
+        }
+        add_chunk(1, is);
+    }
+    assert_read();
+}
+
+static void a_model_that_holds_thousands_of_locks(void **state)
+{
+    (void)state;
+    add(1, NOTE_END, FIELDS(100000), NO_BLOB);
+    struct bytes first = joined(event(EVENT_MODEL, FIELDS(1, MODEL_SITE)),
+                                event(EVENT_MODEL, FIELDS(1, MODEL_ACQUIRE - MODEL_SITE, 1)));
+    add_events((struct content){0}, first, event(EVENT_MODEL, FIELDS(1, 0, 0, 1)), 10000);
+    assert_read();
+    assert_contains(run("tandem suitability hostile.tandem").out, "was still held");
+}
+
 /* A layout that holds itself many times, and one that searches 4,096 constants for each byte. */
 static void layouts_that_never_end(void **state)
 {
@@ -377,6 +430,8 @@ int main(int argc, char **argv)
                                        SCRATCH_TEST(many_processes),
                                        SCRATCH_TEST(many_tracks),
                                        SCRATCH_TEST(deep_zones),
+                                       SCRATCH_TEST(lengths_that_add_up_to_too_much),
+                                       SCRATCH_TEST(a_model_that_holds_thousands_of_locks),
                                        SCRATCH_TEST(layouts_that_never_end),
                                        SCRATCH_TEST(addresses_that_collide),
                                        SCRATCH_TEST(a_lock_with_thousands_of_holders_and_waiters)};

@@ -10,7 +10,10 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size, const 
 
 typedef void mutation(struct buffer *bytes);
 
-#define SMALL_FILE 8192
+enum {
+    SMALL_FILE = 8192,
+    REPEATS = 12 /* enough to overflow a sum of times */
+};
 
 static uint64_t random_state;
 
@@ -141,6 +144,15 @@ static void change_strings(struct buffer *strings)
     change_sized(strings, any_element(strings, skip_sized), change_attributes);
 }
 
+static void repeat_event(struct buffer *events, struct bytes event)
+{
+    struct buffer copies = {0};
+    for (size_t count = below(4) ? 1 : REPEATS; count; count--)
+        buffer_append(&copies, event.data, event.size);
+    splice(events, bytes_of(any_element(events, skip_event).at, 0), buffer_bytes(&copies));
+    buffer_free(&copies);
+}
+
 static void change_events(struct buffer *events)
 {
     struct reader in = any_element(events, skip_event);
@@ -150,7 +162,7 @@ static void change_events(struct buffer *events)
     if (choice == 0)
         splice(events, read_since(start, &in), bytes_of("", 0));
     else if (choice == 1)
-        splice(events, bytes_of(any_element(events, skip_event).at, 0), read_since(start, &in));
+        repeat_event(events, read_since(start, &in));
     else
         change_varints(events);
 }
@@ -217,7 +229,11 @@ static void change_note(unpacked_trace *trace)
         note->instance = below(4) ? note->instance : below(3);
         note->type = below(2) ? note->type : below(NOTE_EXCHANGE + 2);
         change_field(note);
-    } else if (choice <= 6) {
+    } else if (choice == 4) {
+        struct unpacked_note original = *note;
+        for (uint64_t i = 1, step = below(2); i <= REPEATS; i++)
+            unpacked_add_copy(trace, original)->fields[0] += i * step;
+    } else if (choice <= 7) {
         change_varints(&note->blob);
     } else if (choice <= 18 && note->chunk.size) {
         change_chunk(&note->chunk);

@@ -37,7 +37,7 @@ static void blame(struct locks *locks, uint32_t number, struct lock_blame added)
         *ARRAY_ADD(locks->blame_places) = lock->blames.count;
         *ARRAY_ADD(lock->blames) = added;
     } else {
-        lock->blames.items[locks->blame_places.items[place - 1]].ns += added.ns;
+        add_ns(&lock->blames.items[locks->blame_places.items[place - 1]].ns, added.ns);
     }
 }
 
@@ -93,7 +93,7 @@ static void end_use(struct locks *locks, struct lock_state *state, struct user *
     int64_t length = interval.end_ns - interval.start_ns;
     int64_t *longest = interval.waiting ? &lock->max_wait_ns : &lock->max_hold_ns;
     *longest = MAX(*longest, length);
-    *(interval.waiting ? &lock->wait_ns : &lock->hold_ns) += length;
+    add_ns(interval.waiting ? &lock->wait_ns : &lock->hold_ns, length);
     lock->contended += interval.blocker != NULL;
     if (locks->visit)
         locks->visit(locks->context, &interval);

@@ -182,7 +182,7 @@ __attribute__((always_inline)) static inline void go_back_to(struct walk *walk, 
         struct probe_part *sum = &walk->sums[path % MEMO_SIZE];
         if (sum->count && sum->path == path) {
             sum->count++;
-            sum->ns += walk->now_ns - ns;
+            add_ns(&sum->ns, walk->now_ns - ns);
         } else {
             begin_sum(walk, path, ns);
         }

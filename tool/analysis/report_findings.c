@@ -143,7 +143,7 @@ static void find_waits(struct findings *findings)
     for (uint32_t path = 0; path < report->by_path[MEASURE_IDLE].count; path++) {
         struct tally idle = report->by_path[MEASURE_IDLE].items[path];
         if (paths_last(report->paths, path)->gpu_call && idle.count >= WAITS_MIN)
-            ns += idle.ns;
+            add_ns(&ns, idle.ns);
     }
     if (report->launches < WAITS_MIN || waits < report->launches / 5 * 4 ||
         !matters(ns, findings->gpu_ns))
@@ -183,8 +183,8 @@ static void find_transfers(struct findings *findings)
     int64_t exposed_ns = 0, ns = 0;
     for (size_t i = 0; i < findings->report->devices.count; i++) {
         const struct activity *device = &findings->report->devices.items[i].activity;
-        exposed_ns += device->either.ns - device->compute.ns;
-        ns += device->either.ns - MAX(device->compute.ns, device->transfer.ns);
+        add_ns(&exposed_ns, device->either.ns - device->compute.ns);
+        add_ns(&ns, device->either.ns - MAX(device->compute.ns, device->transfer.ns));
     }
     if (!explained && findings->report->patterns[MEASURE_TRANSFER].count >= COPIES_MIN &&
         matters(ns, findings->gpu_ns))
@@ -218,7 +218,7 @@ static void find_slow_frames(struct findings *findings)
         const json_t *frame = json_array_get(slowest, i);
         if (get_number(frame, "number") >= FIRST_FRAMES &&
             get_number(frame, "ns") / SLOW_FRAME_FACTOR > median_ns) {
-            ns += get_number(frame, "ns") - median_ns;
+            add_ns(&ns, get_number(frame, "ns") - median_ns);
             worst = worst ? worst : frame;
         }
     }

@@ -114,21 +114,21 @@ static inline struct gap add_gap(const struct sweep *sweep, struct activity *to,
                       .end_ns = report_clip(report, work->start_ns)};
     /* Work that was launched during a pause is not in the trace. */
     if (overlaps_pause(sweep->process, to->busy.until_ns, work->start_ns)) {
-        to->paused_ns += gap.end_ns - gap.start_ns;
+        add_ns(&to->paused_ns, gap.end_ns - gap.start_ns);
         return (struct gap){0};
     }
     gap.submitted_ns = MIN(MAX(work->submit_ns, gap.start_ns), gap.end_ns);
     gap.ready_ns = MIN(MAX(ready, gap.submitted_ns), gap.end_ns);
-    to->unsubmitted_ns += gap.submitted_ns - gap.start_ns;
-    to->waiting_ns += gap.ready_ns - gap.submitted_ns;
+    add_ns(&to->unsubmitted_ns, gap.submitted_ns - gap.start_ns);
+    add_ns(&to->waiting_ns, gap.ready_ns - gap.submitted_ns);
     /* No event says when the display gave a swapchain's image back. */
     bool paced = sweep->presents && work->start_ns - MAX(work->submit_ns, ready) > SWAPCHAIN_NS &&
                  !strcmp(work->queue->api, "Vulkan");
     if (paced) {
-        to->pacing_ns += gap.end_ns - gap.ready_ns;
+        add_ns(&to->pacing_ns, gap.end_ns - gap.ready_ns);
         gap.ready_ns = gap.end_ns;
     }
-    to->latency_ns += gap.end_ns - gap.ready_ns;
+    add_ns(&to->latency_ns, gap.end_ns - gap.ready_ns);
     return gap;
 }
 
@@ -192,7 +192,7 @@ static void take_work(struct sweep *sweep, const struct work *work)
     add_gap(sweep, queue, work, MAX(ready, free_ns));
     struct gap gap = add_gap(sweep, device, work, ready);
     if (gap.submitted_ns > gap.start_ns) {
-        report->restart_ns += MIN(gap.end_ns - gap.ready_ns, RESTART_NS);
+        add_ns(&report->restart_ns, MIN(gap.end_ns - gap.ready_ns, RESTART_NS));
         probes_add(report->probes, work->origin,
                    (struct probe){gap.start_ns, gap.submitted_ns, .kind = PROBE_IDLE, .tag = number,
                                   .pooled = true});

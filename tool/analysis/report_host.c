@@ -87,7 +87,7 @@ static void take_frame(void *context, const struct frame *frame)
     if (at < FRAMES_SHOWN)
         series->slowest[at] = *frame;
     series->count++;
-    series->total_ns += frame_ns(frame);
+    add_ns(&series->total_ns, frame_ns(frame));
     histogram_add(&series->durations, (uint64_t)frame_ns(frame));
 }
 

@@ -22,7 +22,7 @@ static inline void tally_add(struct tally *into, struct tally from)
     if (!(into->count || into->ns) || stretch_ns(from.longest) > stretch_ns(into->longest))
         into->longest = from.longest;
     into->count += from.count;
-    into->ns += from.ns;
+    add_ns(&into->ns, from.ns);
 }
 
 /* What is measured for each path of CPU zones. */

@@ -19,7 +19,8 @@ static bool add_batch(void *context, unsigned worker, const struct trace_batch *
     int64_t ns = 0;
     for (const struct trace_zone *zone = batch->zones; zone != batch->zones + batch->count; zone++)
         if (mpi_sites[zone->site])
-            ns += MIN(zone->self_ns, report_length(times->report, zone->start_ns, zone->end_ns));
+            add_ns(&ns,
+                   MIN(zone->self_ns, report_length(times->report, zone->start_ns, zone->end_ns)));
     times->ns[batch->track->index] += ns;
     return true;
 }
@@ -109,7 +110,7 @@ static json_t *imbalance_json(const struct report *report, const struct rank *ra
     int64_t total_ns = 0;
     for (const struct rank *rank = ranks; rank != ranks + count; rank++) {
         straggler = working_ns(rank) > working_ns(straggler) ? rank : straggler;
-        total_ns += working_ns(rank);
+        add_ns(&total_ns, working_ns(rank));
     }
     const struct trace_process *process = straggler->process;
     json_t *object = json_object();

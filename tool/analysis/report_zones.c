@@ -36,8 +36,8 @@ static void take_idle(struct report *report, struct activity *device, const stru
     const struct label *label = paths_last(report->paths, part->path);
     int64_t ns = part->ns;
     if (label->present) {
-        device->unsubmitted_ns -= ns;
-        device->pacing_ns += ns;
+        add_ns(&device->unsubmitted_ns, -ns);
+        add_ns(&device->pacing_ns, ns);
         return;
     }
     add_to_path(report, MEASURE_IDLE, part->path, (struct tally){part->count, ns, part->example});
@@ -77,7 +77,7 @@ void report_take_answer(void *context, const struct probe *probe, const struct p
         break;
     default:
         if (paths_last(report->paths, path)->mpi_call)
-            report->communication[stretch.track->process->index].both_ns += part->ns;
+            add_ns(&report->communication[stretch.track->process->index].both_ns, part->ns);
     }
 }
 
@@ -144,7 +144,7 @@ static void add_path(struct rows *rows, uint32_t path, struct tally tally, bool 
     do {
         row = row_of(rows, around);
         if (row->last_counted != path + (size_t)1) {
-            row->inside_ns += tally.ns;
+            add_ns(&row->inside_ns, tally.ns);
             row->inside_count += tally.count;
         }
         row->last_counted = path + (size_t)1;
@@ -363,7 +363,7 @@ static void explain(struct report *report, const struct rows *rows, json_t *arra
             struct stall stall = report->stalls.items[i];
             if (is_same_row(report->paths, stall.path, rows->list.items[row].paths[0].path)) {
                 own->stretches[own->count++] = stall.stretch;
-                own->ns += stretch_ns(stall.stretch);
+                add_ns(&own->ns, stretch_ns(stall.stretch));
             }
         }
         set_ns(json_array_get(array, row), "sampled_ns", own->ns);

@@ -93,7 +93,7 @@ void series_add(struct series_store *store, struct series *series, struct series
     for (const struct series_item *next = items + 1; next < items + BLOCK_ITEMS; next++) {
         digest.first_ns = MIN(digest.first_ns, next->start_ns);
         digest.last_ns = MAX(digest.last_ns, next->end_ns);
-        digest.busy_ns += next->end_ns - next->start_ns;
+        add_ns(&digest.busy_ns, next->end_ns - next->start_ns);
         digest.least = MIN(digest.least, next->value);
         digest.latest = next->value;
         if (next->value > digest.peak.value)

@@ -74,10 +74,10 @@ static void add_step(struct thread *thread, enum step_action action, uint32_t ar
 {
     if (!thread->frames.count)
         return;
-    for (; thread->now_ns - thread->stepped_ns > UINT32_MAX; thread->stepped_ns += UINT32_MAX)
-        *ARRAY_ADD(thread->steps) = (struct step){UINT32_MAX, STEP_NOTHING, 0};
-    *ARRAY_ADD(thread->steps) =
-        (struct step){(uint32_t)(thread->now_ns - thread->stepped_ns), action, argument};
+    int64_t work_ns = thread->now_ns - thread->stepped_ns;
+    if (work_ns > UINT32_MAX)
+        *ARRAY_ADD(thread->steps) = (struct step){0, STEP_NOTHING, (uint32_t)(work_ns >> 32)};
+    *ARRAY_ADD(thread->steps) = (struct step){(uint32_t)work_ns, action, argument};
     thread->stepped_ns = thread->now_ns;
 }
 
@@ -114,7 +114,10 @@ static void acquire(struct replay *replay, uint32_t lock)
         hold->count++;
         return;
     }
-    for (size_t i = 0; i < thread->holds.count; i++) {
+    /* The pairs that are left out follow from the others, so no cycle is missed. */
+    const size_t pairs_max = 8;
+    for (size_t i = thread->holds.count - MIN(thread->holds.count, pairs_max);
+         i < thread->holds.count; i++) {
         struct lock_pair pair = {thread->holds.items[i].lock, lock};
         must(dictionary_add(&replay->lock_pairs, bytes_of(&pair, sizeof pair)));
     }

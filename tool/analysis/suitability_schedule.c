@@ -194,8 +194,11 @@ static void act(struct scheduler *scheduler, struct strand *strand)
     case STEP_TASK_END:
         end_task(scheduler, strand);
         break;
+    case STEP_NOTHING:
+        proceed(scheduler, strand, (int64_t)step->argument << 32);
+        break;
     default:
-        if (step->action == STEP_NOTHING || scheduler->machine.ignores_locks)
+        if (scheduler->machine.ignores_locks)
             proceed(scheduler, strand, 0);
         else
             use_lock(scheduler, strand);

@@ -13,7 +13,7 @@ struct step {
 #define STEP_ARGUMENT_MAX ((1 << 29) - 1)
 
 enum step_action {
-    STEP_NOTHING, /* where the work is too long for one step */
+    STEP_NOTHING, /* argument: work that is too long for a step, in units of 2^32 ns */
     STEP_SITE,
     STEP_SITE_END,
     STEP_TASK, /* argument: how many steps later its end is */

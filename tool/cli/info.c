@@ -55,7 +55,7 @@ static struct summary *summarise(struct trace *trace)
         for (size_t i = 0; i < track->stalls.count; i++) {
             const struct trace_stall *stall = &track->stalls.items[i];
             summary->waits += !stall->dropped;
-            summary->waited_ns += stall->dropped ? 0 : stall->end_ns - stall->start_ns;
+            add_ns(&summary->waited_ns, stall->dropped ? 0 : stall->end_ns - stall->start_ns);
         }
     }
     return summaries;

@@ -32,6 +32,12 @@ static const char *limit_of(const struct prediction *prediction,
     return limit_names[prediction_limit(prediction, options->chosen)];
 }
 
+/* A sum over threads may be more than an integer holds. */
+static json_int_t whole_ns(double ns)
+{
+    return (json_int_t)MAX(MIN(ns, 0x1p62), -0x1p62);
+}
+
 static void add_owned(struct table *table, char *text)
 {
     table_add(table, text);
@@ -42,12 +48,11 @@ static void add_row(struct table *table, const struct site_prediction *site,
                     const struct suitability_options *options)
 {
     table_add(table, site->name);
-    table_add(table, text_duration((int64_t)site->prediction.serial_ns).text);
+    table_add(table, text_duration(whole_ns(site->prediction.serial_ns)).text);
     table_add(table, site->instances ? text_count(site->instances).text : "");
     table_add(table, site->instances ? text_count(site->tasks).text : "");
-    table_add(table, site->tasks
-                         ? text_duration((int64_t)(site->task_ns / (double)site->tasks)).text
-                         : "");
+    table_add(table,
+              site->tasks ? text_duration(whole_ns(site->task_ns / (double)site->tasks)).text : "");
     for (size_t i = 0; i < options->count; i++)
         add_owned(table, text_format("%.2fx", prediction_speedup(&site->prediction, i)));
     table_add(table, limit_of(&site->prediction, options));
@@ -74,7 +79,7 @@ static void print_table(const struct suitability *result, const struct suitabili
     printf("\nOn %u core%s the program would run %.2f times as fast.\n", cores,
            cores > 1 ? "s" : "", prediction_speedup(&result->program, options->chosen));
     if (result->paused_ns > 0)
-        printf("%s of paused time is left out.\n", text_duration((int64_t)result->paused_ns).text);
+        printf("%s of paused time is left out.\n", text_duration(whole_ns(result->paused_ns)).text);
     for (size_t i = 0; i < result->findings.count; i++) {
         const struct finding *finding = &result->findings.items[i];
         char *text = text_printable(bytes_of_text(finding->text));
@@ -95,15 +100,14 @@ static json_t *prediction_json(const struct prediction *prediction,
                                        [LIMIT_SMALL_TASKS] = "overhead_ns"};
     json_t *lost = json_object(), *scaling = json_array();
     for (size_t i = 0; i < LIMITS; i++)
-        json_object_set_new(lost, keys[i], json_integer((json_int_t)prediction->lost_ns[i]));
+        json_object_set_new(lost, keys[i], json_integer(whole_ns(prediction->lost_ns[i])));
     for (size_t i = 0; i < options->count; i++)
         json_array_append_new(scaling, json_pack("{si sf}", "cores", (int)options->cores[i],
                                                  "speedup", prediction_speedup(prediction, i)));
-    return json_pack("{sf ss sI sI so so}", "speedup",
-                     prediction_speedup(prediction, options->chosen), "limit",
-                     limit_of(prediction, options), "serial_ns", (json_int_t)prediction->serial_ns,
-                     "parallel_ns", (json_int_t)prediction->parallel_ns[options->chosen], "lost",
-                     lost, "scaling", scaling);
+    return json_pack(
+        "{sf ss sI sI so so}", "speedup", prediction_speedup(prediction, options->chosen), "limit",
+        limit_of(prediction, options), "serial_ns", whole_ns(prediction->serial_ns), "parallel_ns",
+        whole_ns(prediction->parallel_ns[options->chosen]), "lost", lost, "scaling", scaling);
 }
 
 static void print_json(const struct suitability *result, const struct suitability_options *options)
@@ -127,7 +131,7 @@ static void print_json(const struct suitability *result, const struct suitabilit
     json_t *root = prediction_json(&result->program, options);
     json_object_update_new(
         root, json_pack("{si sI so so}", "cores", (int)options->cores[options->chosen], "paused_ns",
-                        (json_int_t)result->paused_ns, "sites", sites, "problems", problems));
+                        whole_ns(result->paused_ns), "sites", sites, "problems", problems));
     json_dumpf(root, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     putchar('\n');
     json_decref(root);

@@ -53,7 +53,7 @@ static json_t *track_json(const struct trace_track *track)
     int64_t waited_ns = 0;
     for (size_t i = 0; i < track->stalls.count; i++)
         if (!track->stalls.items[i].dropped)
-            waited_ns += track->stalls.items[i].end_ns - track->stalls.items[i].start_ns;
+            add_ns(&waited_ns, track->stalls.items[i].end_ns - track->stalls.items[i].start_ns);
 
     json_t *json = json_object();
     json_object_set_new(json, "index", json_integer(track->index));

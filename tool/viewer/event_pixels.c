@@ -107,7 +107,7 @@ static void add_interval(void *context, const struct series_digest *digest)
         painter->answer->cells.items + (size_t)(painter->row - query->first_row) * query->columns;
     painter->answer->pixels.cells = painter->answer->cells.items;
     for (struct pixel_cell *cell = cells + first; cell <= cells + last; cell++) {
-        cell->busy_ns += digest->busy_ns / (last - first + 1);
+        add_ns(&cell->busy_ns, digest->busy_ns / (last - first + 1));
         if (longest_ns > cell->longest_ns) {
             cell->longest_ns = longest_ns;
             cell->tint = events_tint(painter->events, painter->track, &digest->peak);
