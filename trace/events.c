@@ -107,11 +107,12 @@ static bool is_earlier(struct open_chunk *const *a, struct open_chunk *const *b)
 
 PRIORITY_QUEUE(chunks, struct open_chunk *, is_earlier)
 
+/* An event of a type that its chunk does not declare is passed over. */
 static bool advance(const struct merge *merge, struct open_chunk *chunk)
 {
     do
         chunk->event = chunk_next_event(merge->process, &chunk->reader);
-    while (chunk->event && !(merge->types & EVENT_BIT(chunk->event->type)));
+    while (chunk->event && !(merge->types & chunk->from->types & EVENT_BIT(chunk->event->type)));
     return chunk->event;
 }
 

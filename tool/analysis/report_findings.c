@@ -65,7 +65,7 @@ static int64_t sum_of(const json_t *rows, const char *key)
 {
     int64_t sum = 0;
     for (size_t i = 0; i < json_array_size(rows); i++)
-        sum += get_number(json_array_get(rows, i), key);
+        add_ns(&sum, get_number(json_array_get(rows, i), key));
     return sum;
 }
 

@@ -256,7 +256,7 @@ static void take_sighting(void *context, const struct probe *probe, const struct
     uint32_t label = seen->paths->all.items[part->path].label;
     while (seen->by_label.count <= label)
         *ARRAY_ADD(seen->by_label) = (struct sighting){0};
-    seen->by_label.items[label].ns[probe->tag] += probe->ns ? probe->ns : part->ns;
+    add_ns(&seen->by_label.items[label].ns[probe->tag], probe->ns ? probe->ns : part->ns);
     seen->by_label.items[label].path = part->path;
 }
 
