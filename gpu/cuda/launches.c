@@ -18,6 +18,8 @@ enum {
     LAUNCHES_MAX = 1 << 20,
     CROWDED = 1 << 15,
     SLAB = 256,
+    YIELDS_MAX = 100,
+    NAPS_MAX = 2000,
     BUCKETS = 524287 /* a prime, since a program's launches may be any fixed number of ids apart */
 };
 
@@ -32,6 +34,32 @@ static struct {
         _Atomic uint32_t written; /* its position plus one, once the rest is there */
     } slots[LOG_SLOTS];
 } calls;
+
+static bool is_written(uint32_t at)
+{
+    /* Acquire: pairs with the release in launches_log(). */
+    return atomic_load_explicit(&calls.slots[at % LOG_SLOTS].written, memory_order_acquire) ==
+           at + 1;
+}
+
+/* A slot's writer needs only a few stores more, unless a signal handler has interrupted it and
+ * called exit(). So each slot is waited for once, for about two seconds. */
+static bool wait_until_written(uint32_t at)
+{
+    static uint64_t waited_for = UINT64_MAX;
+    for (int i = 0; i < YIELDS_MAX + NAPS_MAX && waited_for != at && !is_written(at); i++)
+        if (i < YIELDS_MAX)
+            sched_yield();
+        else
+            nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+    if (is_written(at))
+        return true;
+    if (waited_for != at)
+        tandem_recorder_problem(
+            0, "some GPU work may lack its launch: a thread was held up inside one", 1);
+    waited_for = at;
+    return false;
+}
 
 /* Off the hot path: the reader has fallen behind, so this thread does its work. */
 __attribute__((noinline)) static void make_room(void)
@@ -59,7 +87,7 @@ void launches_log(const struct launch_call *call)
     slot->correlation = call->correlation;
     slot->thread = call->thread;
     slot->kind = call->kind;
-    /* Release: pairs with the acquire in launches_lock(). */
+    /* Release: pairs with the acquire in is_written(). */
     atomic_store_explicit(&slot->written, at + 1, memory_order_release);
 }
 
@@ -288,8 +316,8 @@ void launches_lock(void)
     struct stream *stream = NULL;
     for (uint64_t key = 0; at != end; at++) {
         const struct slot *slot = &calls.slots[at % LOG_SLOTS];
-        while (atomic_load_explicit(&slot->written, memory_order_acquire) != at + 1)
-            sched_yield();
+        if (TANDEM_UNLIKELY(!is_written(at)) && !wait_until_written(at))
+            break;
         if (!stream || slot->stream_key != key) {
             key = slot->stream_key;
             stream = stream_get(key);
