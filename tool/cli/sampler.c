@@ -15,11 +15,13 @@
 
 #define INTERVAL_NS (20 * NS_PER_MS)
 #define WRITE_INTERVAL_NS (200 * NS_PER_MS)
+#define GAP_NS (100 * NS_PER_MS)
 
-/* The interval grows so that sampling takes at most 1% of a processor, and so that a thread's
- * samples grow with the logarithm of the run's length. */
+/* The interval grows so that sampling takes 1% of a processor, or up to 10% where that would leave
+ * gaps, and so that a thread's samples grow with the logarithm of the run's length. */
 enum {
     COST_FACTOR = 100,
+    COST_FACTOR_MIN = 10,
     AGE_DIVISOR = 1000,
     NEW_IDS_MAX = 1 << 16
 };
@@ -283,8 +285,8 @@ int64_t sampler_sample(struct sampler *sampler)
     sampler->written_ns = write ? now_ns : sampler->written_ns;
     sampler->previous_ns = now_ns;
     uint64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
-    return MAX(INTERVAL_NS,
-               (int64_t)MAX(cost_ns * COST_FACTOR, (now_ns - sampler->start_ns) / AGE_DIVISOR));
+    uint64_t rest_ns = MAX(MIN(cost_ns * COST_FACTOR, GAP_NS), cost_ns * COST_FACTOR_MIN);
+    return MAX(INTERVAL_NS, (int64_t)MAX(rest_ns, (now_ns - sampler->start_ns) / AGE_DIVISOR));
 }
 
 int sampler_finish(struct sampler *sampler)
