@@ -4,6 +4,7 @@ tandem_library(tandem NAME tandem
     HEADERS base.h edge.h events.h gpu.h tandem.h
     SOURCES
         annotate.c
+        appeal.c
         background.c
         callstack.c
         capture.c
@@ -11,11 +12,15 @@ tandem_library(tandem NAME tandem
         event.c
         fiber.c
         heap.c
+        imports.c
+        intercept.c
         names.c
         notes.c
         os_linux.c
         output.c
+        pass.c
         pool.c
+        say.c
         session.c
         sink.c
         stream.c

@@ -9,6 +9,7 @@
 
 struct start {
     char name[16];
+    void (*prepare)(void);
     void *(*run)(void *);
     void *argument;
 };
@@ -21,6 +22,8 @@ static void *run_thread(void *argument)
     struct start start = *(struct start *)argument;
     heap_resize(argument, sizeof start, 0);
     os_thread_set_name(start.name);
+    if (start.prepare)
+        start.prepare();
     running++;
     os_signal(&starts);
     void *result = start.run(start.argument);
@@ -28,8 +31,8 @@ static void *run_thread(void *argument)
     return result;
 }
 
-int tandem_recorder_start_thread(pthread_t *thread, const char *name, void *(*run)(void *),
-                                 void *argument)
+int background_start(pthread_t *thread, const char *name, void (*prepare)(void),
+                     void *(*run)(void *), void *argument)
 {
     sigset_t all, before;
     sigfillset(&all);
@@ -37,7 +40,7 @@ int tandem_recorder_start_thread(pthread_t *thread, const char *name, void *(*ru
     int saved_errno = errno, error = ENOMEM;
     struct start *start = heap_resize(NULL, 0, sizeof *start);
     if (start) {
-        *start = (struct start){.run = run, .argument = argument};
+        *start = (struct start){.prepare = prepare, .run = run, .argument = argument};
         memcpy(start->name, name, strnlen(name, sizeof start->name - 1));
         uint32_t before_start = starts;
         error = pthread_create(thread, NULL, run_thread, start);
@@ -51,6 +54,12 @@ int tandem_recorder_start_thread(pthread_t *thread, const char *name, void *(*ru
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = saved_errno;
     return error;
+}
+
+int tandem_recorder_start_thread(pthread_t *thread, const char *name, void *(*run)(void *),
+                                 void *argument)
+{
+    return background_start(thread, name, NULL, run, argument);
 }
 
 bool background_is_all_that_runs(void)

@@ -2,7 +2,12 @@
 #ifndef TANDEM_CPU_BACKGROUND_H
 #define TANDEM_CPU_BACKGROUND_H
 
+#include <pthread.h>
 #include <stdbool.h>
+
+/* The same, but the thread calls `prepare`, unless that is NULL, before the caller goes on. */
+int background_start(pthread_t *thread, const char *name, void (*prepare)(void),
+                     void *(*run)(void *), void *argument);
 
 /* Whether the program's threads have all ended by pthread_exit(). The process would then have
  * exited, were it not for ours. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cpu/drain.h"
 #include "cpu/recorder.h"
 #include "cpu/session.h"
 
@@ -38,8 +39,10 @@ static bool set_flag(void)
     bool early = now_ns < capture.from_ns, late = now_ns >= capture.to_ns;
     capture.next_change_ns = early ? capture.from_ns : late ? UINT64_MAX : capture.to_ns;
     uint32_t flag = RECORDING_ALL;
-    if (capture.paused_by_call || early || late)
+    if (capture.paused_by_call || late)
         flag = 0;
+    else if (early) /* with no thread to watch the time, each begin has to */
+        flag = drain_has_threads() ? 0 : RECORDING_ARMED;
     else if (*capture.range && !capture.ranges_open)
         flag = capture_by_zone && ranges_left() ? RECORDING_ARMED : 0;
     __atomic_store_n(&tandem_v1_recording, flag, __ATOMIC_SEQ_CST);
@@ -85,6 +88,14 @@ uint64_t capture_poll(uint64_t now_ns)
     if (now_ns >= capture.next_change_ns)
         capture_refresh();
     return capture.next_change_ns;
+}
+
+bool capture_catch_up(void)
+{
+    if (drain_has_threads() || capture.next_change_ns == UINT64_MAX)
+        return false;
+    capture_poll(clock_read_ns(CLOCK_MONOTONIC));
+    return __atomic_load_n(&tandem_v1_recording, __ATOMIC_RELAXED) == RECORDING_ALL;
 }
 
 bool capture_is_trigger(struct bytes name)

@@ -21,6 +21,15 @@ struct os_lock {
 void os_lock(struct os_lock *lock);
 void os_unlock(struct os_lock *lock);
 
+/* Between these calls a thread of the program may write as one of Tandem's does: it takes no signal
+ * and is not cancelled, and a write that fails leaves no SIGPIPE or SIGXFSZ behind. */
+struct os_hush {
+    sigset_t blocked, pending;
+    int cancel_state, saved_errno;
+};
+struct os_hush os_hush_begin(void);
+void os_hush_end(const struct os_hush *hush);
+
 /* Sleeps while `*word` is `expected`, for at most `ns`. May return early. */
 void os_wait(_Atomic uint32_t *word, uint32_t expected, int64_t ns);
 
@@ -34,11 +43,24 @@ static inline void os_signal(_Atomic uint32_t *word)
 
 uint32_t os_thread_id(void);
 bool os_thread_exists(uint32_t pid, uint32_t tid);
+
+/* A thread that has been joined still counts for a moment. */
+void os_thread_wait_until_gone(uint32_t pid, uint32_t tid);
+
+/* The effective capabilities of a thread, or with 0 of the caller. */
+uint64_t os_thread_capabilities(uint32_t tid);
+
 void os_thread_name(char name[16]);
 void os_thread_set_name(const char *name);
 
 /* Whether the main thread has exited and only `ours` other threads are left. */
 bool os_only_threads_left(unsigned ours);
+
+/* Whether os_only_threads_left() can tell. */
+bool os_can_count_threads(void);
+
+/* Has a child of any kind of fork find this memory zeroed, if it is one whole page. */
+void os_wipe_on_fork(void *memory, size_t size);
 
 /* Has the device find space for a page of a mapped file, and spoils the page's first bytes. False
  * if it is full, where a store to the page would raise SIGBUS. */

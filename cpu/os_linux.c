@@ -1,9 +1,11 @@
 #include "cpu/os.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <linux/futex.h>
 #include <linux/magic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
@@ -30,6 +32,32 @@ void os_unlock(struct os_lock *lock)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+struct os_hush os_hush_begin(void)
+{
+    struct os_hush hush = {.saved_errno = errno};
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &hush.blocked);
+    sigpending(&hush.pending);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &hush.cancel_state);
+    return hush;
+}
+
+void os_hush_end(const struct os_hush *hush)
+{
+    const int raised[] = {SIGPIPE, SIGXFSZ};
+    for (size_t i = 0; i < COUNT_OF(raised); i++) {
+        sigset_t one;
+        sigemptyset(&one);
+        sigaddset(&one, raised[i]);
+        if (!sigismember(&hush->pending, raised[i]))
+            sigtimedwait(&one, NULL, &(struct timespec){0});
+    }
+    pthread_setcancelstate(hush->cancel_state, NULL);
+    pthread_sigmask(SIG_SETMASK, &hush->blocked, NULL);
+    errno = hush->saved_errno;
+}
+
 void os_wait(_Atomic uint32_t *word, uint32_t expected, int64_t ns)
 {
     struct timespec timeout = {ns / NS_PER_S, ns % NS_PER_S};
@@ -50,6 +78,26 @@ uint32_t os_thread_id(void)
 bool os_thread_exists(uint32_t pid, uint32_t tid)
 {
     return !syscall(SYS_tgkill, pid, tid, 0) || errno != ESRCH;
+}
+
+void os_thread_wait_until_gone(uint32_t pid, uint32_t tid)
+{
+    enum {
+        TRIES = 20000, /* a debugger may never let it go */
+        PAUSE_NS = 50000
+    };
+    _Atomic uint32_t never = 0;
+    for (int i = 0; i < TRIES && !syscall(SYS_tgkill, pid, tid, 0); i++)
+        os_wait(&never, 0, PAUSE_NS);
+    kill(0, 0); /* sends nothing, but waits for the lock under which a thread is struck off */
+}
+
+uint64_t os_thread_capabilities(uint32_t tid)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, (int)tid};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    syscall(SYS_capget, &header, sets);
+    return (uint64_t)sets[1].effective << 32 | sets[0].effective;
 }
 
 void os_thread_name(char name[16])
@@ -80,6 +128,17 @@ bool os_only_threads_left(unsigned ours)
     for (int i = 0; field && i <= STATE_TO_THREADS; i++)
         field = strchr(field + 1, ' ');
     return field && strtoul(field, NULL, 10) == ours + 1UL;
+}
+
+bool os_can_count_threads(void)
+{
+    return !access("/proc/self/stat", F_OK);
+}
+
+void os_wipe_on_fork(void *memory, size_t size)
+{
+    if (size == (size_t)getpagesize())
+        madvise(memory, size, MADV_WIPEONFORK);
 }
 
 bool os_back_page(void *page)

@@ -6,26 +6,31 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "cpu/appeal.h"
 #include "cpu/recorder.h"
+#include "cpu/say.h"
 #include "trace/format/host.h"
 #include "trace/format/spool.h"
 
 enum {
     OPEN_FLAGS = O_WRONLY | O_APPEND | O_CLOEXEC,
     HIGH_DESCRIPTOR = 900,
-    /* A recording leaves a twentieth of the disk free, or this much if that is less. */
-    RESERVE_SHARE = 20,
-    RESERVE_BYTES_MAX = 128 << 20
+    FOLDER_TRIES = 10
 };
 
 static char wanted[SPOOL_PATH_MAX]; /* absolute, so that a child finds it after a chdir */
 static bool wanted_is_folder;
 static char path[SPOOL_PATH_MAX];
-static int descriptor = -1;
 static struct stat identity;
+
+/* The descriptor in the program's table, and in the calling thread's if it has its own. */
+static _Atomic int shared_descriptor = -1;
+static __thread struct {
+    bool used;
+    _Atomic int descriptor;
+} own __attribute__((tls_model("initial-exec")));
 
 bool output_configure(const char *name)
 {
@@ -36,50 +41,65 @@ bool output_configure(const char *name)
     *wanted = '\0';
     if (!name || !*name)
         return false;
+    say_configure();
+    if (wanted_is_folder)
+        appeal_configure();
     if (*name != '/' && !getcwd(wanted, sizeof wanted)) {
-        tandem_recorder_say("not recording: cannot find the current folder: %s", strerror(errno));
+        say_not_recording("cannot find the current folder: %s", strerror(errno));
         return false;
     }
     size_t used = strlen(wanted), room = sizeof wanted - used;
     if ((size_t)snprintf(wanted + used, room, "%s%s", used > 1 ? "/" : "", name) >= room) {
-        tandem_recorder_say("not recording: the output path is too long");
+        say_not_recording("the output path is too long");
         return false;
     }
     return true;
 }
 
 /* Moves the descriptor out of the range that programs assume they own. */
-static int keep(int fd)
+static int move_high(int fd)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     int high = fcntl(fd, F_DUPFD_CLOEXEC, (int)MIN(HIGH_DESCRIPTOR, limit.rlim_cur * 3 / 4));
     if (high >= 0)
         close(fd);
-    descriptor = high >= 0 ? high : fd;
-    return descriptor;
+    return high >= 0 ? high : fd;
+}
+
+static int create_part(uint64_t instance)
+{
+    char part[sizeof wanted + 32];
+    snprintf(part, sizeof part, BROKER_PART_FORMAT, wanted, instance);
+    int fd = host_create_free_file(part, path, sizeof path), error = errno;
+    if (fd < 0 && error != ENAMETOOLONG)
+        fd = appeal_for_part(instance);
+    /* `record` has ended and left this process running. Whoever merges the folder removes it. */
+    for (int i = 0; fd < 0 && error == ENOENT && i < FOLDER_TRIES; i++) {
+        mkdir(wanted, 0777);
+        fd = host_create_free_file(part, path, sizeof path);
+        error = errno;
+    }
+    errno = error;
+    return fd;
 }
 
 bool output_create(uint64_t instance)
 {
-    char part[sizeof wanted + 32];
-    const char *name = wanted;
-    if (wanted_is_folder) {
-        mkdir(wanted, 0777); /* `record` removes it, but may have left this process running */
-        snprintf(part, sizeof part, "%s/%016lx.tandem", wanted, instance);
-        name = part;
-    } else if (!stat(wanted, &identity) && !S_ISREG(identity.st_mode)) {
-        tandem_recorder_say("not recording: %s is not a regular file", wanted);
+    if (!wanted_is_folder && !stat(wanted, &identity) && !S_ISREG(identity.st_mode)) {
+        say_not_recording("%s is not a regular file", wanted);
         return false;
     }
-    int fd = host_create_free_file(name, path, sizeof path);
+    int fd =
+        wanted_is_folder ? create_part(instance) : host_create_free_file(wanted, path, sizeof path);
     if (fd < 0) {
-        tandem_recorder_say("not recording: cannot create %s: %s", path, strerror(errno));
+        say_not_recording("cannot create %s: %s", path, strerror(errno));
         return false;
     }
-    if (strcmp(name, path) != 0)
-        tandem_recorder_say("%s exists, so process %d records to %s", name, getpid(), path);
-    fstat(keep(fd), &identity);
+    shared_descriptor = move_high(fd);
+    fstat(shared_descriptor, &identity);
+    if (!wanted_is_folder && strcmp(wanted, path) != 0)
+        tandem_recorder_say("%s exists, so process %d records to %s", wanted, getpid(), path);
     return true;
 }
 
@@ -88,21 +108,35 @@ const char *output_path(void)
     return path;
 }
 
-static bool is_ours(int fd)
+static bool is_ours(int fd, struct stat *status)
+{
+    return fd >= 0 && !fstat(fd, status) && host_is_same_file(status, &identity);
+}
+
+void output_make_private(void)
 {
     struct stat status;
-    /* A file that has been deleted still takes writes, which nobody could ever read. */
-    return fd >= 0 && !fstat(fd, &status) && status.st_nlink && status.st_dev == identity.st_dev &&
-           status.st_ino == identity.st_ino;
+    int fd = shared_descriptor;
+    own.descriptor = fd;
+    own.used = host_keep_only_descriptor(fd);
+    if (own.used && !is_ours(fd, &status))
+        close(fd);
 }
 
 int output_descriptor(void)
 {
-    if (is_ours(descriptor))
-        return descriptor;
+    _Atomic int *descriptor = own.used ? &own.descriptor : &shared_descriptor;
+    struct stat status;
+    if (is_ours(*descriptor, &status)) {
+        errno = ENOENT; /* a deleted file still takes writes, which nobody could ever read */
+        return status.st_nlink ? *descriptor : -1;
+    }
     int fd = open(path, OPEN_FLAGS);
-    if (is_ours(fd))
-        return keep(fd);
+    if (is_ours(fd, &status)) {
+        fd = move_high(fd);
+        *descriptor = fd;
+        return fd;
+    }
     if (fd >= 0) {
         close(fd);
         errno = ESTALE;
@@ -110,18 +144,16 @@ int output_descriptor(void)
     return -1;
 }
 
-int output_check(uint64_t bytes)
+bool output_is_deleted(void)
 {
-    struct statvfs disk;
-    if (fstatvfs(descriptor, &disk) || !disk.f_blocks)
-        return 0;
-    uint64_t reserve = MIN(disk.f_blocks * disk.f_frsize / RESERVE_SHARE, RESERVE_BYTES_MAX);
-    return disk.f_bavail * disk.f_frsize < bytes + reserve ? ENOSPC : 0;
+    struct stat status;
+    return is_ours(own.used ? own.descriptor : shared_descriptor, &status) && !status.st_nlink;
 }
 
 void output_close(void)
 {
-    if (is_ours(descriptor))
-        close(descriptor);
-    descriptor = -1;
+    struct stat status;
+    if (is_ours(shared_descriptor, &status))
+        close(shared_descriptor);
+    shared_descriptor = -1;
 }

@@ -16,10 +16,11 @@ const char *output_path(void);
  * opened again, because a program may close descriptors that it did not open. */
 int output_descriptor(void);
 
-/* Returns ENOSPC if `bytes` more would leave the disk with too little for the program's own files,
- * and otherwise 0. */
-int output_check(uint64_t bytes);
+/* Gives the calling thread descriptors of its own: the file's, which the program then cannot close
+ * or replace, and none of the program's. */
+void output_make_private(void);
 
+bool output_is_deleted(void);
 void output_close(void);
 
 #endif

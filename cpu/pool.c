@@ -12,6 +12,8 @@
 #include "cpu/drain.h"
 #include "cpu/os.h"
 #include "cpu/recorder.h"
+#include "cpu/say.h"
+#include "trace/format/host.h"
 
 enum {
     MAPPED_PAGES = 1 << 17, /* 512 MB of addresses: a page each for over 100,000 live threads */
@@ -20,6 +22,7 @@ enum {
     OVERDRAFT_PAGES = 512,
     FIRST_PAGES = 32,
     FIRST_FILE_PAGES = 6144, /* a hole: the budget, the overdraft, and 1,500 threads */
+    KEPT_PAGES = 4,          /* for notes and the ends of zones, when the spool cannot grow */
     WOKEN_PAGES = 32,
     GROWTH_PAGES = 256,
     UNREAPED_STREAMS = 256
@@ -32,6 +35,7 @@ static struct pool {
     char path[PATH_MAX];
     uint32_t length; /* of the file, in pages */
     uint32_t dealt;  /* pages that have ever been used */
+    uint32_t fixed;  /* of those, the header and the pages of slots */
     uint32_t unused; /* a list of pages */
     uint32_t last_stream_id;
     struct spool_stream *unused_slots;
@@ -49,6 +53,11 @@ static uint32_t within_limit(uint32_t pages, int resource, unsigned share)
     if (getrlimit(resource, &limit))
         return pages;
     return (uint32_t)MIN(pages, limit.rlim_cur / share / SPOOL_PAGE_SIZE);
+}
+
+static uint32_t mapped_pages(void)
+{
+    return within_limit(MAPPED_PAGES, RLIMIT_AS, ADDRESS_SHARE);
 }
 
 static int lengthen(int fd, uint32_t pages)
@@ -80,6 +89,16 @@ static bool grow(void)
     return grown;
 }
 
+static int map(uint32_t pages, int flags, int fd)
+{
+    void *memory =
+        mmap(NULL, (size_t)pages * SPOOL_PAGE_SIZE, PROT_READ | PROT_WRITE, flags, fd, 0);
+    if (memory == MAP_FAILED)
+        return errno;
+    pool_spool = (struct spool){memory, pages};
+    return 0;
+}
+
 static int create_in(const char *folder, uint64_t instance)
 {
     char absolute[PATH_MAX];
@@ -91,25 +110,35 @@ static int create_in(const char *folder, uint64_t instance)
     int fd = open(pool.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return errno;
+    host_let_owner_in(fd);
     /* The mapping keeps the lock alive, so the lock says whether this process still runs. */
     pool.length = 0;
-    uint32_t pages =
-        within_limit(within_limit(MAPPED_PAGES, RLIMIT_AS, ADDRESS_SHARE), RLIMIT_FSIZE, 1);
+    uint32_t pages = within_limit(mapped_pages(), RLIMIT_FSIZE, 1);
     int error = flock(fd, LOCK_EX) ? errno : lengthen(fd, MIN(FIRST_FILE_PAGES, pages));
     if (!error)
         error = posix_fallocate(fd, 0, (off_t)FIRST_PAGES * SPOOL_PAGE_SIZE);
-    if (!error) {
-        void *memory =
-            mmap(NULL, (size_t)pages * SPOOL_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        if (memory == MAP_FAILED)
-            error = errno;
-        else
-            pool_spool = (struct spool){memory, pages};
-    }
+    if (!error)
+        error = map(pages, MAP_SHARED, fd);
     close(fd);
     if (error)
         unlink(pool.path);
     return error;
+}
+
+/* The last resort, which does not outlive the process. */
+static bool create_in_memory(int folder_error)
+{
+    *pool.path = '\0';
+    pool.length = mapped_pages();
+    int error = map(pool.length, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    if (error)
+        say_not_recording("cannot map the spool: %s", strerror(error));
+    else
+        tandem_recorder_say("a crash, _exit() or exec would lose the last events of process %d: no "
+                            "local folder takes the spool (%s); set TANDEM_SPOOL_DIR to one with "
+                            "20 MB free",
+                            getpid(), strerror(folder_error));
+    return !error;
 }
 
 /* What the streams leave of the mapping, less a share to overdraw. */
@@ -127,18 +156,14 @@ bool pool_create(uint64_t instance, const char *trace_path)
     for (size_t i = 0; error && (folder = spool_folder(i)); i++)
         if (os_folder_is_local(folder, room))
             error = create_in(folder, instance);
-    if (error) {
-        tandem_recorder_say("not recording: no local folder takes the spool (%s); set "
-                            "TANDEM_SPOOL_DIR to one with 20 MB free",
-                            strerror(error));
+    if (error && !create_in_memory(error))
         return false;
-    }
     struct spool_header *header = pool_spool.header;
     header->instance = instance;
     header->address = (uintptr_t)header;
     snprintf(header->trace_path, sizeof header->trace_path, "%s", trace_path);
     memcpy(header->magic, SPOOL_MAGIC, MAGIC_SIZE);
-    pool.dealt = 1;
+    pool.dealt = pool.fixed = 1;
     reset_budget();
     return true;
 }
@@ -164,14 +189,25 @@ void pool_after_fork(void)
     pool = (struct pool){.lock = OS_LOCK_INIT};
 }
 
-static uint32_t take_page(void)
+void pool_disown(void)
 {
+    (void)mmap(pool_spool.header, (size_t)pool_spool.pages * SPOOL_PAGE_SIZE,
+               PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1,
+               0);
+}
+
+/* Fails unless that leaves `kept` unused pages, after `taken` that are not yet counted as used. */
+static uint32_t take_page(uint32_t taken, uint32_t kept)
+{
+    while (pool.dealt - pool.fixed - pool.used - taken <= kept) {
+        if ((pool.dealt == pool.length && !grow()) ||
+            !os_back_page(spool_page(&pool_spool, pool.dealt)))
+            return 0;
+        spool_page(&pool_spool, pool.dealt)->link = pool.unused;
+        pool.unused = pool.dealt++;
+    }
     uint32_t page = pool.unused;
-    if (page)
-        pool.unused = spool_page(&pool_spool, page)->link;
-    else if ((pool.dealt < pool.length || grow()) &&
-             os_back_page(spool_page(&pool_spool, pool.dealt)))
-        page = pool.dealt++;
+    pool.unused = spool_page(&pool_spool, page)->link;
     return page;
 }
 
@@ -198,7 +234,8 @@ static uint32_t take_pages(uint32_t least, uint32_t most, enum pool_need need, b
      * to be worth the waking. */
     uint32_t plenty = allowance(POOL_REFUSE), spare = plenty - MIN(used, plenty);
     most = MAX(least, MIN(most, waited ? spare : 1 + spare / 32));
-    for (; count < most && (*link = take_page()); count++)
+    uint32_t kept = need == POOL_ESSENTIAL ? 0 : KEPT_PAGES;
+    for (; count < most && (*link = take_page(count, kept)); count++)
         link = &spool_page(&pool_spool, *link)->link;
     if (count >= least) {
         *link = 0;
@@ -224,7 +261,9 @@ uint32_t pool_take(uint32_t least, uint32_t most, enum pool_need need, uint64_t 
         uint64_t before = tandem_recorder_ticks();
         bool first_to_wait = !pool.waiting++;
         os_unlock(&pool.lock);
-        if (first_to_wait)
+        if (!drain_has_threads())
+            drain_stand_in(true);
+        else if (first_to_wait)
             drain_wake();
         os_wait(&pool.refills, refills, NS_PER_S);
         *waited_ticks += tandem_recorder_ticks() - before;
@@ -233,7 +272,9 @@ uint32_t pool_take(uint32_t least, uint32_t most, enum pool_need need, uint64_t 
         pool.waiting--;
     }
     os_unlock(&pool.lock);
-    if (pool_is_filled(1) || pool_wants_reaping())
+    if (!drain_has_threads() && need != POOL_ESSENTIAL)
+        *waited_ticks += drain_stand_in(false);
+    else if (pool_is_filled(1) || pool_wants_reaping())
         drain_wake_if_idle();
     return first;
 }
@@ -268,9 +309,10 @@ void pool_wake_waiters(void)
 
 static void add_slots(void)
 {
-    uint32_t index = take_page();
+    uint32_t index = take_page(0, 0);
     if (!index)
         return;
+    pool.fixed++;
     struct spool_slot_page *page = (void *)spool_page(&pool_spool, index);
     memset(page, 0, sizeof *page);
     for (size_t i = 0; i < SPOOL_PAGE_SLOTS; i++) {

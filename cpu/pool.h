@@ -15,7 +15,8 @@ enum pool_need {
     POOL_ESSENTIAL /* go over for as long as the spool can grow */
 };
 
-/* Creates and maps the spool. False, after saying why, if no folder will take it. */
+/* Creates and maps the spool. False, after saying why, if it cannot. Its path is "" if no folder
+ * would take it. */
 bool pool_create(uint64_t instance, const char *trace_path);
 const char *pool_path(void);
 
@@ -24,6 +25,9 @@ void pool_close(void);
 
 /* In a forked child: unmaps the parent's spool. */
 void pool_after_fork(void);
+
+/* In a child whose threads may still point into the parent's spool: puts zeros in its place. */
+void pool_disown(void);
 
 /* Between `least` and `most` pages, linked, or 0. Adds the time spent waiting to `*waited_ticks`.
  */

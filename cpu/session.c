@@ -1,16 +1,16 @@
 #include "cpu/session.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "cpu/drain.h"
 #include "cpu/heap.h"
+#include "cpu/intercept.h"
 #include "cpu/notes.h"
 #include "cpu/output.h"
 #include "cpu/recorder.h"
+#include "cpu/say.h"
 #include "cpu/sink.h"
 #include "cpu/thread.h"
 #include "trace/format/host.h"
@@ -23,6 +23,15 @@ struct session session = {.lock = OS_LOCK_INIT};
 
 static bool configured;
 static _Atomic bool constructed; /* the C library is far enough along to start threads */
+static bool threadless;          /* it was not told of the fork that made this process */
+static _Atomic bool stray;
+static _Atomic enum session_state unwiped_state;
+
+static void set_state(enum session_state state)
+{
+    session.state = state;
+    unwiped_state = state;
+}
 
 /* With no `path`, the environment says whether and where to record. */
 static bool configure(const char *path)
@@ -46,7 +55,7 @@ static bool configure(const char *path)
 
 static bool open_files(void)
 {
-    uint64_t instance = os_random();
+    uint64_t instance = session.instance = os_random();
     session.pid = (uint32_t)getpid();
     if (!output_create(instance))
         return false;
@@ -54,6 +63,8 @@ static bool open_files(void)
     struct spool_stream *notes = pooled ? notes_open() : NULL;
     if (notes && sink_open(instance, notes))
         return true;
+    if (pooled && !notes)
+        say_not_recording("the spool has no room");
     output_close();
     unlink(output_path());
     if (pooled)
@@ -62,7 +73,7 @@ static bool open_files(void)
 }
 
 /* The lock keeps the table of sites whole, for the child to take over. */
-static void before_fork(void)
+void session_before_fork(void)
 {
     os_lock(&session.lock);
     thread_mute();
@@ -85,43 +96,87 @@ static void after_fork_in_child(void)
     output_close();
     session.epoch++;
     session.span_runs = session.lost = 0;
-    if (session.state == SESSION_RECORDING)
-        session.state = SESSION_UNSTARTED;
+    session.pid = (uint32_t)getpid();
+    set_state(unwiped_state == SESSION_RECORDING ? SESSION_UNSTARTED : unwiped_state);
     capture_after_fork();
     os_unlock(&session.lock);
     errno = saved_errno;
 }
 
+void session_after_bare_fork(bool in_child)
+{
+    threadless |= in_child;
+    (in_child ? after_fork_in_child : after_fork_in_parent)();
+}
+
+bool session_is_stray(void)
+{
+    /* In this order, against set_state(). */
+    if (unwiped_state == SESSION_UNSTARTED || session.state != SESSION_UNSTARTED)
+        return stray;
+    bool was_recording = unwiped_state == SESSION_RECORDING;
+    stray = true;
+    session.lock = (struct os_lock)OS_LOCK_INIT;
+    session_abandon();
+    if (was_recording) {
+        pool_disown();
+        say_not_recording("process %d was cloned behind the C library's back, and its first zones "
+                          "may show as its parent's",
+                          getpid());
+    }
+    return true;
+}
+
+bool session_is_ours(void)
+{
+    return !session.pid || session.pid == (uint32_t)getpid();
+}
+
+/* A process ends with its last thread, so ours have to go if they cannot tell when that is. */
+static void main_thread_exits(void *unused)
+{
+    (void)unused;
+    if (os_can_count_threads())
+        return;
+    drain_leave();
+    drain_return(false);
+}
+
 /* The part of starting that allocates. */
 static void start_threads(void)
 {
-    static bool watches_forks;
+    static bool watching;
+    static pthread_key_t main_key;
     thread_mute();
-    if (!watches_forks)
-        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-    watches_forks = true;
-    /* Not on the drain, where its descriptors would race with a program that arranges its own. */
-    if (!session.epoch)
+    if (!watching) {
+        watching = true;
+        pthread_atfork(session_before_fork, after_fork_in_parent, after_fork_in_child);
+        pthread_key_create(&main_key, main_thread_exits);
+        os_wipe_on_fork(&session.state, SESSION_PAGE_SIZE);
+        intercept_install(!constructed);
         spool_sweep(NULL);
-    drain_start();
+    }
+    if (!threadless && os_thread_id() == session.pid)
+        pthread_setspecific(main_key, &main_key);
+    drain_start(!threadless);
     thread_unmute();
 }
 
 /* Starts from the state `from`, unless another thread just has. */
 static bool start(enum session_state from, const char *path)
 {
-    int saved_errno = errno, cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    struct os_hush hush = os_hush_begin();
+    session_is_stray();
     os_lock(&session.lock);
     bool starting = session.state == from;
     if (starting) {
         thread_mute();
         if (((configured && !path) || configure(path)) && open_files()) {
-            session.state = SESSION_RECORDING;
+            set_state(SESSION_RECORDING);
         } else {
             session_abandon();
             if (!pool_spool.header)
-                session.state = SESSION_OFF;
+                set_state(SESSION_OFF);
         }
         thread_unmute();
     }
@@ -131,8 +186,7 @@ static bool start(enum session_state from, const char *path)
         if (constructed)
             start_threads();
     }
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
+    os_hush_end(&hush);
     return session.state == SESSION_RECORDING;
 }
 
@@ -141,9 +195,16 @@ bool session_start_slow(void)
     return start(SESSION_UNSTARTED, NULL);
 }
 
+void session_start_early(void)
+{
+    /* A bare fork's child may be on a stack that is too small. */
+    if (!threadless && session_is_ours())
+        session_start();
+}
+
 void session_abandon(void)
 {
-    session.state = SESSION_OVER;
+    set_state(SESSION_OVER);
     __atomic_store_n(&tandem_v1_recording, 0, __ATOMIC_RELAXED);
 }
 
@@ -169,8 +230,7 @@ tandem_status tandem_start(const char *path)
 
 tandem_status tandem_stop(void)
 {
-    /* A child of vfork() that calls exit() must not end its parent's recording. */
-    if (session.state == SESSION_RECORDING && session.pid != (uint32_t)getpid())
+    if (!session_is_ours())
         return TANDEM_ERROR_STATE;
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -191,6 +251,7 @@ tandem_status tandem_stop(void)
             unlink(pool_path());
         thread_unmute();
     }
+    sink_say_failure();
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
     return status;
@@ -216,23 +277,6 @@ uint64_t tandem_recorder_ticks(void)
 uint32_t tandem_recorder_epoch(void)
 {
     return session.epoch;
-}
-
-void tandem_recorder_say(const char *format, ...)
-{
-    char line[PATH_MAX + 512] = "tandem: ";
-    size_t used = strlen(line);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line + used, sizeof line - used - 1, format, arguments);
-    va_end(arguments);
-    used = strlen(line);
-    line[used++] = '\n';
-    int saved_errno = errno, cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    (void)!write(STDERR_FILENO, line, used);
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved_errno;
 }
 
 const char *tandem_status_text(tandem_status status)

@@ -12,20 +12,25 @@ enum session_state {
     SESSION_OVER
 };
 
+enum {
+    SESSION_PAGE_SIZE = 4096
+};
+
 extern struct session {
-    _Atomic uint64_t span_runs;
+    /* It has a page to itself, which any kind of fork wipes in the child. */
+    _Alignas(SESSION_PAGE_SIZE) _Atomic enum session_state state;
+    _Alignas(SESSION_PAGE_SIZE) _Atomic uint64_t span_runs;
     _Atomic uint64_t lost; /* records that had no stream to go to */
     /* Its size keeps the counters above off the cache line of what every event reads below. */
     struct os_lock lock; /* for starting, and for the notes. Taken before the pool's */
-    _Atomic enum session_state state;
     /* Fixed once the state has left SESSION_UNSTARTED. */
     enum counter_kind counter;
     bool drop_when_full;
     unsigned drain_threads;
     uint32_t pid;
     uint32_t epoch;
+    uint64_t instance;
     void (*_Atomic before_stop)(void); /* set by gpu/, to collect its last results */
-
 } session;
 
 bool session_start_slow(void);
@@ -43,8 +48,23 @@ static inline bool session_start(void)
 static inline bool session_wanted(void)
 {
     return tandem_v1_is_awake() && session_start() &&
-           __atomic_load_n(&tandem_v1_recording, __ATOMIC_RELAXED) == RECORDING_ALL;
+           (TANDEM_LIKELY(__atomic_load_n(&tandem_v1_recording, __ATOMIC_RELAXED) ==
+                          RECORDING_ALL) ||
+            capture_catch_up());
 }
+
+/* False in a child of vfork(), which must leave its parent's recording alone. */
+bool session_is_ours(void);
+
+/* Around a fork that runs no pthread_atfork() handlers. Such a child may start no thread. */
+void session_before_fork(void);
+void session_after_bare_fork(bool in_child);
+
+/* Whether this is the child of a fork that those did not see. It does not record. */
+bool session_is_stray(void);
+
+/* A forked child starts now, while it can still create its files. */
+void session_start_early(void);
 
 /* Ends the recording for every thread. What is in the spool stays there. */
 void session_abandon(void);

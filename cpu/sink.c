@@ -3,18 +3,16 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "cpu/drain.h"
 #include "cpu/output.h"
 #include "cpu/pool.h"
 #include "cpu/recorder.h"
+#include "cpu/say.h"
 #include "cpu/session.h"
 
 #define PAIR_INTERVAL_MAX_NS NS_PER_S
 #define INDEX_INTERVAL_MIN_NS (100 * NS_PER_MS)
 #define INDEX_INTERVAL_MAX_NS (10 * NS_PER_S)
-
-enum {
-    CHECK_INTERVAL_BYTES = 256 << 10
-};
 
 static struct sink {
     pthread_mutex_t mutex;
@@ -23,30 +21,21 @@ static struct sink {
     struct stream_state notes_state;
     struct clock_pair first_pair;
     int64_t pair_age_ns, index_age_ns; /* when each was last written, since the first pair */
-    size_t bytes_until_check;
     _Atomic uint32_t grain;
-    _Atomic bool failed;
-} sink = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+    _Atomic int failed; /* an errno value */
+    struct os_lock saying;
+    bool said;
+} sink = {.mutex = PTHREAD_MUTEX_INITIALIZER, .saying = OS_LOCK_INIT};
 
 static int write_block(struct block *block)
 {
     sink.writer.fd = output_descriptor();
-    if (sink.writer.fd < 0)
-        return errno;
-    size_t size = block->head.size + block->body.size;
-    if (size >= sink.bytes_until_check) {
-        int error = output_check(size + CHECK_INTERVAL_BYTES);
-        if (error)
-            return error;
-        sink.bytes_until_check = size + CHECK_INTERVAL_BYTES;
-    }
-    sink.bytes_until_check -= size;
-    return writer_add_block(&sink.writer, block);
+    return sink.writer.fd < 0 ? errno : writer_add_block(&sink.writer, block);
 }
 
 bool sink_open(uint64_t instance, struct spool_stream *notes)
 {
-    sink.writer.instance = instance;
+    sink.writer = (struct writer){.live = true, .instance = instance};
     sink.notes = notes;
     sink.notes_state = (struct stream_state){.id = notes->id, .page = notes->head};
     sink.first_pair = clock_pair_read(session.counter);
@@ -56,7 +45,7 @@ bool sink_open(uint64_t instance, struct spool_stream *notes)
     int error = write_block(&block);
     block_free(&block);
     if (error)
-        tandem_recorder_say("not recording: cannot write %s: %s", output_path(), strerror(error));
+        say_not_recording("cannot write %s: %s", output_path(), strerror(error));
     return !error;
 }
 
@@ -97,14 +86,26 @@ void sink_free_pages(struct spool_stream *slot, struct stream_state *state)
 
 void sink_fail(int error)
 {
-    if (atomic_exchange(&sink.failed, true))
+    if (!atomic_compare_exchange_strong(&sink.failed, &(int){0}, error))
         return;
     pool_spool.header->stop_error = error;
-    tandem_recorder_say("recording stopped: cannot write %s: %s", output_path(), strerror(error));
+    if (output_is_deleted()) /* there is no trace left to fold it into */
+        unlink(pool_path());
+    drain_wake_watcher();
     session_abandon();
     pool_close();
-    if (error == ENOENT) /* there is no trace left to fold it into */
-        unlink(pool_path());
+}
+
+void sink_say_failure(void)
+{
+    if (!sink.failed)
+        return;
+    os_lock(&sink.saying);
+    if (!sink.said)
+        tandem_recorder_say("recording stopped: cannot write %s: %s", output_path(),
+                            strerror(sink.failed));
+    sink.said = true;
+    os_unlock(&sink.saying);
 }
 
 static void add_process_notes(struct encoder *encoder, struct block *block)
@@ -162,5 +163,5 @@ bool sink_close(struct encoder *encoder, struct block *block)
 
 void sink_after_fork(void)
 {
-    sink = (struct sink){.mutex = PTHREAD_MUTEX_INITIALIZER};
+    sink = (struct sink){.mutex = PTHREAD_MUTEX_INITIALIZER, .saying = OS_LOCK_INIT};
 }

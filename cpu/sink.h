@@ -19,8 +19,12 @@ bool sink_write(struct encoder *encoder, struct block *block);
 /* Frees the stream's pages that lie wholly before `state`. Call it once they are in the file. */
 void sink_free_pages(struct spool_stream *slot, struct stream_state *state);
 
-/* Says what went wrong, once, ends the recording and releases the threads that wait. */
+/* Ends the recording and releases the threads that wait. */
 void sink_fail(int error);
+
+/* Says what went wrong, once, if anything has. Not for the drain's threads, which have no stderr.
+ */
+void sink_say_failure(void);
 
 /* Writes the last block and the index. */
 bool sink_close(struct encoder *encoder, struct block *block);

@@ -74,7 +74,7 @@ static void set_cursor(struct tandem_v1_cursor *cursor)
 
 static struct stream *acquire_slow(enum record_role role)
 {
-    if (self.muted)
+    if (self.muted || session_is_stray())
         return NULL;
     if (!self.main_claimed) {
         self.main_claimed = true;
@@ -104,7 +104,9 @@ static struct stream *acquire_slow(enum record_role role)
 
 struct stream *thread_acquire(enum record_role role)
 {
-    if (TANDEM_UNLIKELY(!__atomic_load_n(&tandem_v1_thread, __ATOMIC_RELAXED)))
+    if (TANDEM_UNLIKELY(!__atomic_load_n(&tandem_v1_thread, __ATOMIC_RELAXED) ||
+                        atomic_load_explicit(&session.state, memory_order_relaxed) !=
+                            SESSION_RECORDING))
         return acquire_slow(role);
     set_cursor(NULL);
     return self.current;

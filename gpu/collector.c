@@ -1,6 +1,7 @@
 /* The thread that polls the back ends for results and samples their clocks. */
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cpu/pool.h"
 #include "cpu/session.h"
@@ -20,6 +21,7 @@ static struct collector {
     pthread_mutex_t mutex; /* held during every call to a source */
     struct gpu_source *sources;
     pthread_t thread;
+    _Atomic pid_t pid;
     _Atomic bool started, stopping, stuck;
     _Atomic uint32_t wakes;
 } collector = {.mutex = PTHREAD_MUTEX_INITIALIZER};
@@ -114,6 +116,8 @@ static bool join_unless_stuck(void)
 
 static void stop(void)
 {
+    if (collector.pid != getpid()) /* a child that fork() did not make has no such thread */
+        return;
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     collector.stopping = true;
@@ -160,6 +164,7 @@ void tandem_gpu_source_add(struct gpu_source *source)
     source->sampled_ns = clock_read_ns(CLOCK_MONOTONIC);
     source->worked = source->retired = false;
     session.before_stop = stop;
+    collector.pid = getpid();
     collector.sources = source;
     if (!collector.started && !collector.stopping) {
         int error = tandem_recorder_start_thread(&collector.thread, "tandem-gpu", run, NULL);

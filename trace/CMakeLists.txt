@@ -25,6 +25,7 @@ if(TANDEM_TOOL)
     add_library(tandem-trace STATIC
         array.c
         blocks.c
+        broker.c
         chunk.c
         close.c
         edges.c

@@ -85,12 +85,8 @@ void trace_recover(const char *path)
 /* While `record` runs, or if it was killed, the file may be empty and its parts hold everything. */
 static char *add_with_parts(struct trace *trace, const char *path)
 {
+    int held = parts_hold(path);
     glob_t parts = parts_list(path);
-    if (parts.gl_pathc) {
-        globfree(&parts);
-        parts_merge(path);
-        parts = parts_list(path);
-    }
     struct stat status;
     bool skip = parts.gl_pathc && !stat(path, &status) && !status.st_size;
     char *error = skip ? NULL : trace_add_file(trace, path);
@@ -100,6 +96,8 @@ static char *add_with_parts(struct trace *trace, const char *path)
             notice(trace, trouble);
     }
     globfree(&parts);
+    if (held >= 0)
+        close(held);
     return error;
 }
 

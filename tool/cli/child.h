@@ -9,9 +9,10 @@
  * are held for child_wait(). */
 pid_t child_start(char *const *command);
 
-/* Passes on the signals that are sent to this process until the child ends. Returns its wait
- * status. Meanwhile it calls `tick`, which returns the nanoseconds until its next call, and calls
- * it once more when the child has ended but can still be seen in /proc. */
+/* Passes on the signals that are sent to this process until the child ends, but not those that
+ * the child got too. Returns its wait status. Meanwhile it calls `tick`, which returns the
+ * nanoseconds until its next call, and calls it once more when the child has ended but can still be
+ * seen in /proc. */
 int child_wait(pid_t child, int64_t (*tick)(void *context), void *context);
 
 /* The exit status that stands for the child's. After an interrupt it does not return, but dies of

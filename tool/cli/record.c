@@ -18,6 +18,7 @@
 #include "tool/cli/sampler.h"
 #include "tool/cli/view.h"
 #include "tool/tracy/server.h"
+#include "trace/broker.h"
 #include "trace/format/clock.h"
 #include "trace/format/host.h"
 #include "trace/format/spool.h"
@@ -108,15 +109,15 @@ static bool was_paused_throughout(const struct trace *trace)
     return paused;
 }
 
-/* Stores the symbols too, while the programs that ran are still here. */
-static void summarise(const char *path)
+/* Stores the symbols too, while the programs that ran are still here. False if it does not open. */
+static bool summarise(const char *path, bool some_failed)
 {
     char *error;
     struct trace *trace = trace_open(&path, 1, 0, &error);
     if (!trace) {
         cli_say("%s", error);
         free(error);
-        return;
+        return false;
     }
     int failure = symbols_store(trace, path);
     if (failure)
@@ -133,9 +134,10 @@ static void summarise(const char *path)
     if (was_paused_throughout(trace))
         cli_say("the recording was paused throughout: the delay or the capture range never came");
     if (!trace->processes.count) {
-        cli_say("wrote %s, which holds only its threads' CPU time: the program has no annotations, "
-                "and used no GPU API that Tandem follows",
-                path);
+        cli_say("wrote %s, which holds only its threads' CPU time%s", path,
+                some_failed ? ""
+                            : ": the program has no annotations and used no GPU API that Tandem "
+                              "follows, unless env -i, sudo or a sandbox cut it off from `record`");
     } else {
         cli_say("wrote %s (%s): %s CPU and %s GPU zones%s%s%s in %s", path,
                 text_size(trace->file_bytes).text, text_count(cpu_zones).text,
@@ -146,12 +148,12 @@ static void summarise(const char *path)
         cli_say("next: tandem view %s, or tandem report %s", path, path);
     }
     trace_close(trace);
+    return true;
 }
 
 static bool finish_output(struct output *output)
 {
-    close(output->lock);
-    int error = parts_merge(output->path);
+    int error = parts_finish(output->path, output->lock);
     glob_t left = parts_list(output->path);
     if (error)
         cli_say("cannot finish %s: %s", output->path, strerror(error));
@@ -176,6 +178,8 @@ static int record(char **command, struct output *output, struct showing *showing
     setenv("TANDEM_PARTS", resolved ? parts : relative, 1);
     free(relative);
     attach_all(getenv("TANDEM_PARTS"));
+    struct broker *broker = broker_create(getenv("TANDEM_PARTS"));
+    char *reason;
 
     uint64_t start_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
     pid_t child = child_start(command);
@@ -183,12 +187,13 @@ static int record(char **command, struct output *output, struct showing *showing
         int error = errno;
         cli_say("cannot run %s: %s", command[0], strerror(error));
         attach_review_all();
-        close(output->lock);
-        parts_merge(output->path);
+        broker_finish(broker, &reason);
+        parts_finish(output->path, output->lock);
         if (!output->replaces)
             unlink(output->path);
         return error == ENOENT ? 127 : 126;
     }
+    broker_start(broker);
     if (output->replaces && truncate(output->path, 0))
         cli_say("cannot empty %s: %s", output->path, strerror(errno));
     const char *path = output->path;
@@ -196,6 +201,11 @@ static int record(char **command, struct output *output, struct showing *showing
     bool shown = showing && showing_start(showing, &path, 1, stderr);
     struct sampler *sampler = sampler_create(getenv("TANDEM_PARTS"), child, start_ns);
     int status = child_wait(child, sample, sampler), failure = sampler_finish(sampler);
+    size_t unrecorded = broker_finish(broker, &reason);
+    if (unrecorded)
+        cli_say("%zu %s not recorded: %s", unrecorded,
+                unrecorded == 1 ? "process was" : "processes were", reason);
+    free(reason);
     if (failure)
         cli_say("the threads' CPU time is incomplete: cannot write it: %s", strerror(failure));
     if (WIFSIGNALED(status))
@@ -206,7 +216,7 @@ static int record(char **command, struct output *output, struct showing *showing
         source_hold(showing->source);
     tracy_hold(tracy);
     bool finished = finish_output(output);
-    summarise(output->path);
+    finished &= summarise(output->path, unrecorded);
     tracy_complete(tracy);
     if (shown) {
         source_resume(showing->source);
@@ -244,9 +254,9 @@ int record_main(int argc, char **argv)
         else if (option == 'v')
             view = true;
         else if (option == 't')
-            tracy_port = optarg ? showing_port(optarg) : TRACY_USUAL_PORT;
+            tracy_port = optarg ? showing_port("--tracy", optarg) : TRACY_USUAL_PORT;
         else if (option == 'p')
-            showing.port = showing_port(optarg);
+            showing.port = showing_port("--port", optarg);
         else if (!capture_option(&capture, option, optarg))
             setenv("TANDEM_ON_FULL", policies[cli_choice("--on-full", optarg, policies)], 1);
     }

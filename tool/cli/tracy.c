@@ -16,7 +16,7 @@ int tracy_main(int argc, char **argv)
                                             CLI_OPTIONS_END};
     int port = TRACY_USUAL_PORT;
     while (cli_next_option(argc, argv, "", options, help) != -1)
-        port = showing_port(optarg);
+        port = showing_port("--port", optarg);
     struct trace *trace = cli_open(argc, argv, 0);
     cli_warn_of_losses(trace);
 

@@ -18,12 +18,12 @@ static const char help[] =
     "  --no-open  do not start a browser\n\n"
     "Example: tandem view rank-*.tandem --port 8000 --no-open\n";
 
-uint16_t showing_port(const char *text)
+uint16_t showing_port(const char *option, const char *text)
 {
     char *end;
     unsigned long port = strtoul(text, &end, 10);
     if (*text < '0' || *text > '9' || *end || port > UINT16_MAX)
-        cli_usage_error("--port takes a number up to %d, not \"%s\"", UINT16_MAX, text);
+        cli_usage_error("%s takes a number up to %d, not \"%s\"", option, UINT16_MAX, text);
     return (uint16_t)port;
 }
 
@@ -133,7 +133,7 @@ int view_main(int argc, char **argv)
     struct showing showing = {0};
     for (int option; (option = cli_next_option(argc, argv, "", options, help)) != -1;) {
         if (option == 'p')
-            showing.port = showing_port(optarg);
+            showing.port = showing_port("--port", optarg);
         else
             showing.no_browser = true;
     }

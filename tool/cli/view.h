@@ -13,8 +13,8 @@ struct showing {
     struct viewer *viewer;
 };
 
-/* For --port. A usage error unless it is one. */
-uint16_t showing_port(const char *text);
+/* The value of an option that names a port. A usage error unless it is one. */
+uint16_t showing_port(const char *option, const char *text);
 
 /* Serves the files, writes the URL to `out` and starts a browser. SIGINT, SIGTERM and SIGCHLD stay
  * blocked from then on. False after saying why it could not. */

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "trace/format/clock.h"
@@ -59,6 +60,55 @@ unsigned host_cpu_count(void)
     return sched_getaffinity(0, sizeof cpus, &cpus) ? CPU_SETSIZE : (unsigned)CPU_COUNT(&cpus);
 }
 
+bool host_disk_has_room(int fd, uint64_t bytes, bool grow)
+{
+    enum {
+        RESERVE_SHARE = 20,
+        RESERVE_BYTES_MAX = 128 << 20
+    };
+    struct statvfs disk;
+    if (fstatvfs(fd, &disk) || !disk.f_blocks)
+        return true;
+    uint64_t reserve = MIN(disk.f_blocks * disk.f_frsize / RESERVE_SHARE, RESERVE_BYTES_MAX);
+    return disk.f_bavail * disk.f_frsize >= bytes + (grow ? reserve : reserve / 2);
+}
+
+bool host_keep_only_descriptor(int fd)
+{
+    /* The same on every architecture, and newer than the oldest headers that Tandem builds with. */
+    enum {
+        CLOSE_RANGE_CALL = 436,
+        UNSHARE_FIRST = 2
+    };
+    if (syscall(CLOSE_RANGE_CALL, fd + 1, ~0U, UNSHARE_FIRST))
+        return false;
+    if (fd > 0)
+        syscall(CLOSE_RANGE_CALL, 0, fd - 1, 0);
+    return true;
+}
+
+bool host_try_lock(int fd, int byte, short type)
+{
+    return !fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = type, .l_start = byte, .l_len = 1}) ||
+           (errno != EAGAIN && errno != EACCES);
+}
+
+void host_wait_for_lock(int fd, int byte, short type)
+{
+    enum {
+        PATIENCE_MS = 30000
+    };
+    for (int i = 0; i < PATIENCE_MS && !host_try_lock(fd, byte, type); i++)
+        nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+}
+
+void host_let_owner_in(int fd)
+{
+    struct stat status;
+    if (!fstat(fd, &status) && ~status.st_mode & (S_IRUSR | S_IWUSR))
+        fchmod(fd, (status.st_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
+}
+
 int host_create_free_file(const char *wanted, char *path, size_t size)
 {
     enum {
@@ -80,5 +130,7 @@ int host_create_free_file(const char *wanted, char *path, size_t size)
         else
             errno = ENAMETOOLONG;
     }
+    if (fd >= 0)
+        host_let_owner_in(fd);
     return fd;
 }

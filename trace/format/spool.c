@@ -10,6 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "trace/format/host.h"
+
 /* A trace may only have been moved, so a few orphans get an hour to be opened under a new name. */
 enum {
     ORPHAN_AGE_S = 3600,
@@ -84,9 +86,10 @@ const char *spool_folder(size_t index)
 }
 
 /* Returns a descriptor, or -1 if the file is not there or does not start with `magic`. */
-static int open_and_read(int folder, const char *path, const char *magic, void *start, size_t size)
+static int open_and_read(int folder, const char *path, int mode, const char *magic, void *start,
+                         size_t size)
 {
-    int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    int fd = openat(folder, path, mode | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     struct stat status;
     if (fd < 0 || (!fstat(fd, &status) && S_ISREG(status.st_mode) &&
                    pread(fd, start, size, 0) == (ssize_t)size && !memcmp(start, magic, MAGIC_SIZE)))
@@ -99,16 +102,26 @@ static int open_and_read(int folder, const char *path, const char *magic, void *
 /* A new spool has no header until its process holds the lock, so the header comes first. */
 static int open_spool(int folder, const char *path, struct spool_header *header)
 {
-    int fd = open_and_read(folder, path, SPOOL_MAGIC, header, sizeof *header);
+    int fd = open_and_read(folder, path, O_RDWR, SPOOL_MAGIC, header, sizeof *header);
     header->trace_path[SPOOL_PATH_MAX - 1] = '\0';
     return fd;
+}
+
+/* Only the spool's process holds this lock alone, so those who ask do not mislead each other. */
+static bool is_abandoned(int fd)
+{
+    return !flock(fd, LOCK_SH | LOCK_NB);
 }
 
 int spool_open_abandoned(const char *path, struct spool_header *header)
 {
     int fd = open_spool(AT_FDCWD, path, header);
-    if (fd < 0 || !flock(fd, LOCK_EX | LOCK_NB))
+    if (fd < 0)
+        return -1;
+    if (is_abandoned(fd)) {
+        host_wait_for_lock(fd, 0, F_WRLCK); /* another reader may be folding it in */
         return fd;
+    }
     close(fd);
     errno = EWOULDBLOCK;
     return -1;
@@ -117,7 +130,8 @@ int spool_open_abandoned(const char *path, struct spool_header *header)
 bool spool_is_orphan(const struct spool_header *header)
 {
     struct block_header first;
-    int fd = open_and_read(AT_FDCWD, header->trace_path, BLOCK_MAGIC, &first, sizeof first);
+    int fd =
+        open_and_read(AT_FDCWD, header->trace_path, O_RDONLY, BLOCK_MAGIC, &first, sizeof first);
     if (fd < 0)
         return errno == ENOENT || errno == EINVAL;
     close(fd);
@@ -135,14 +149,13 @@ static void sweep_file(int folder, const char *name, void (*found)(const char *t
     int fd = open_spool(folder, name, &header);
     if (fd < 0)
         return;
-    /* The lock is taken only when needed, since whoever finds it held takes the process to live. */
     bool orphan = spool_is_orphan(&header);
-    bool abandoned = (orphan || found) && !flock(fd, LOCK_EX | LOCK_NB);
+    bool abandoned = is_abandoned(fd);
     if (abandoned && orphan &&
         (time(NULL) - status.st_mtime > ORPHAN_AGE_S || ++*orphans > ORPHANS_MAX))
         unlinkat(folder, name, 0);
     close(fd);
-    if (abandoned && !orphan)
+    if (abandoned && !orphan && found)
         found(header.trace_path);
 }
 

@@ -5,12 +5,17 @@
 #include <sys/uio.h>
 
 #include "trace/format/checksum.h"
+#include "trace/format/host.h"
 #include "trace/format/note.h"
 
 /* Between them these bound the drain's memory, and how much of a cut file has to be scanned. */
 enum {
     INDEX_HEADS_MAX = 256 << 10,
     INDEX_BYTES_MAX = 16 << 20
+};
+
+enum {
+    CHECK_INTERVAL_BYTES = 256 << 10
 };
 
 static int write_all(int fd, struct iovec *parts, int count)
@@ -62,6 +67,13 @@ static int pack_head(struct writer *writer, enum block_kind kind, const struct b
 
 static int write_block(struct writer *writer, void *body, size_t body_size)
 {
+    size_t size = writer->packed.size + body_size;
+    if (size > writer->checked_bytes) {
+        if (!host_disk_has_room(writer->fd, size + CHECK_INTERVAL_BYTES, writer->live))
+            return ENOSPC;
+        writer->checked_bytes = size + CHECK_INTERVAL_BYTES;
+    }
+    writer->checked_bytes -= size;
     struct iovec parts[] = {{writer->packed.data, writer->packed.size}, {body, body_size}};
     return write_all(writer->fd, parts, COUNT_OF(parts));
 }

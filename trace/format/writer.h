@@ -11,16 +11,19 @@ struct block {
 };
 
 struct writer {
-    int fd; /* opened for appending */
+    int fd;    /* opened for appending */
+    bool live; /* it writes a run as that goes on, and so leaves the disk's whole reserve */
     uint64_t instance;
     uint64_t sequence;        /* of the next block */
     struct buffer index;      /* the heads written since the last index block */
     uint64_t unindexed_bytes; /* and the size of their blocks */
+    uint64_t checked_bytes;   /* that the disk was last found to have room for, and are unused */
     struct buffer packed;
 };
 
-/* Both return 0 or an errno value. The first empties `block`, and adds an index block when one is
- * due. The second writes one now: it covers the blocks since the last, and may cover none. */
+/* Both return 0 or an errno value, which is ENOSPC before the disk is full. The first empties
+ * `block`, and adds an index block when one is due. The second writes one now: it covers the blocks
+ * since the last, and may cover none. */
 int writer_add_block(struct writer *writer, struct block *block);
 int writer_add_index(struct writer *writer);
 
