@@ -413,10 +413,8 @@ static void a_lock_with_thousands_of_holders_and_waiters(void **state)
     assert_read();
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {SCRATCH_TEST(far_ids_in_many_processes),
                                        SCRATCH_TEST(layouts_ever_further_on),
                                        SCRATCH_TEST(millions_of_notes),

@@ -20,14 +20,22 @@ static char *write_long_trace(void)
     return path;
 }
 
+static struct source *sources[2];
+
+static void close_sources(void)
+{
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        source_close(sources[i]);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *paths[] = {FORMAT_1_TRACE, NULL};
-    static struct source *sources[2];
     if (!paths[1]) {
         paths[1] = write_long_trace();
         for (size_t i = 0; i < COUNT_OF(paths); i++)
             sources[i] = viewer_open(&paths[i]);
+        atexit(close_sources);
     }
     /* A line that starts with a slash is about the long trace. */
     for (struct bytes lines = bytes_of(data, size); lines.size;) {
