@@ -146,8 +146,7 @@ TANDEM_API void tandem_gpu_source_remove(struct gpu_source *source);
 /* The same, but a source that still has work is polled until it has none. Then it is released. */
 TANDEM_API void tandem_gpu_source_retire(struct gpu_source *source);
 
-/* Collect or calibrate now, on the calling thread, in turn with the collector. */
-TANDEM_API void tandem_gpu_source_collect(struct gpu_source *source);
+/* Calibrates now, on the calling thread, in turn with the collector. */
 TANDEM_API void tandem_gpu_source_calibrate(struct gpu_source *source);
 
 #endif

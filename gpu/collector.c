@@ -215,13 +215,6 @@ void tandem_gpu_source_retire(struct gpu_source *source)
     pthread_mutex_unlock(&collector.mutex);
 }
 
-void tandem_gpu_source_collect(struct gpu_source *source)
-{
-    if (*lock_source(source))
-        source->worked |= source->collect(source);
-    pthread_mutex_unlock(&collector.mutex);
-}
-
 void tandem_gpu_source_calibrate(struct gpu_source *source)
 {
     if (*lock_source(source))

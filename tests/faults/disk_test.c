@@ -14,6 +14,10 @@ static void a_slow_disk_loses_nothing_uncounted(void **state)
                               "TANDEM_ON_FULL=drop $RECORD disk-program slow_disk"};
     for (int way = 0; way < WAYS; way++)
         for (int drops = 0; drops < 2; drops++) {
+#ifdef SANITIZED /* each takes them seconds */
+            if (drops != way)
+                continue;
+#endif
             const char *err = run_recorded(way, "", commands[drops]);
             struct totals totals = totals_of("out/t.tandem");
             assert_int_equal(totals.zones + totals.dropped, 64 * 40000);
