@@ -1,6 +1,10 @@
 # What a program, its disk or its user may do to a recording.
 # MANY zones are more than the spool holds, unless a sanitizer would take too long over that.
-add_compile_definitions(MANY=$<IF:$<BOOL:${TANDEM_SANITIZE}>,100000L,1200000L>)
+if(TANDEM_SANITIZE)
+    add_compile_definitions(MANY=100000L)
+else()
+    add_compile_definitions(MANY=1200000L)
+endif()
 
 tandem_test_program(disk-program SOURCES disk_program.c LIBRARIES tandem)
 tandem_test_program(daemon-program SOURCES daemon_program.c LIBRARIES tandem)
