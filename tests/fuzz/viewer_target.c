@@ -1,6 +1,7 @@
 /* The input is questions to the viewer, one on each line, as in "api/track?track=0". */
 #include "tests/fuzz/fuzz.h"
 #include "tool/text.h"
+#include "tool/viewer/source.h"
 
 enum {
     COPIES = 80
