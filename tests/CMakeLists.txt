@@ -27,7 +27,12 @@ function(tandem_test name)
     add_executable(test-${name} ${arg_SOURCES})
     target_link_libraries(test-${name} PRIVATE test-support ${arg_LIBRARIES})
     add_test(NAME ${name} COMMAND test-${name})
-    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 240 LABELS "${arg_LABELS}"
+    set(seconds 240)
+    if(CMAKE_CROSSCOMPILING)
+        set(seconds 1200)
+    endif()
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT ${seconds}
+                         LABELS "${arg_LABELS}"
                          ENVIRONMENT_MODIFICATION "TSAN_OPTIONS=string_append: atexit_sleep_ms=0")
 endfunction()
 

@@ -248,11 +248,14 @@ static void steps(void)
 }
 
 /* For 0.6 s, and with an argument in a child too. */
+/* Until well after --duration is over, however long the program took to start. */
 static void ticks(void)
 {
-    uint64_t start_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
+    const char *last_ns = getenv("TANDEM_CAPTURE_TO_NS");
+    REQUIRE(last_ns);
+    uint64_t end_ns = strtoull(last_ns, NULL, 10) + 600 * NS_PER_MS;
     pid_t child = *scenario_argument ? fork() : 0;
-    while (clock_read_ns(CLOCK_MONOTONIC_RAW) - start_ns < 600 * NS_PER_MS) {
+    while (clock_read_ns(CLOCK_MONOTONIC) < end_ns) {
         TANDEM_ZONE("tick");
         sleep_ms(1);
     }

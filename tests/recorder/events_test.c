@@ -206,18 +206,18 @@ static void delay_and_duration(void **state)
 {
     (void)state;
     uint64_t before_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
-#if defined(__SANITIZE_THREAD__) || EMULATED /* neither has threads in a threaded process's child \
-                                              */
-    struct loaded *loaded = record("--delay 200ms --duration 150ms", "ticks");
+    /* Neither of these supports threads in the child of a threaded process. */
+#if defined(__SANITIZE_THREAD__) || EMULATED
+    struct loaded *loaded = record("--delay 1s --duration 500ms", "ticks");
 #else
-    struct loaded *loaded = record("--delay 200ms --duration 150ms", "ticks fork");
+    struct loaded *loaded = record("--delay 1s --duration 500ms", "ticks fork");
     assert_int_equal(loaded->trace->tracks.count, 2);
 #endif
     assert_true(loaded->zones.count > 0);
     /* The drain makes the change, so on a busy machine it may come late, but never early. */
     for (size_t i = 0; i < loaded->zones.count; i++)
-        assert_in_range(loaded->zones.items[i].start_ns, before_ns + 199 * MS,
-                        loaded->trace->start_ns + 500 * MS);
+        assert_in_range(loaded->zones.items[i].start_ns, before_ns + 995 * MS,
+                        loaded->trace->start_ns + 1800 * MS);
 }
 
 static void manual_start_and_stop(void **state)
