@@ -36,4 +36,11 @@ include(CheckIPOSupported)
 check_ipo_supported(RESULT can_inline_across_files LANGUAGES C)
 if(can_inline_across_files AND NOT TANDEM_SANITIZE)
     set_target_properties(tandem PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+    # With GCC's own allowance, code added anywhere pushes the writing of an event out of line.
+    if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+        set(allowance --param=inline-unit-growth=200)
+        # clang-tidy reads these options too.
+        target_compile_options(tandem PRIVATE ${allowance} -Wno-unused-command-line-argument)
+        target_link_options(tandem PRIVATE ${allowance})
+    endif()
 endif()

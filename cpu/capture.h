@@ -21,7 +21,7 @@ void capture_refresh(void);
 uint64_t capture_poll(uint64_t now_ns);
 
 /* Polls if the drain has no thread to. Returns whether that has ended a pause. */
-bool capture_catch_up(void);
+__attribute__((cold)) bool capture_catch_up(void);
 
 /* Whether zones of this name are capture ranges. */
 extern bool capture_by_zone;

@@ -21,7 +21,7 @@ void drain_return(bool with_threads);
 
 /* For a thread that holds no lock, when the drain has no threads: does their work if it is due or
  * `urgent`. Returns the ticks that this took. */
-uint64_t drain_stand_in(bool urgent);
+__attribute__((cold)) uint64_t drain_stand_in(bool urgent);
 
 /* A busy drain polls, which is cheaper for producers than a system call to wake it. */
 void drain_wake_if_idle(void);

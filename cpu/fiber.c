@@ -101,6 +101,7 @@ void tandem_fiber_leave(void)
 
 void tandem_fiber_destroy(tandem_fiber *fiber)
 {
+    session_check_stray();
     if (fiber && is_open(fiber)) {
         if (thread_leave_fiber(&fiber->stream))
             note_switch(fiber, 0);

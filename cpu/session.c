@@ -24,7 +24,6 @@ struct session session = {.lock = OS_LOCK_INIT};
 static bool configured;
 static _Atomic bool constructed; /* the C library is far enough along to start threads */
 static bool threadless;          /* it was not told of the fork that made this process */
-static _Atomic bool stray;
 static _Atomic enum session_state unwiped_state;
 
 static void set_state(enum session_state state)
@@ -109,13 +108,14 @@ void session_after_bare_fork(bool in_child)
     (in_child ? after_fork_in_child : after_fork_in_parent)();
 }
 
-bool session_is_stray(void)
+void session_check_stray_slow(void)
 {
     /* In this order, against set_state(). */
     if (unwiped_state == SESSION_UNSTARTED || session.state != SESSION_UNSTARTED)
-        return stray;
+        return;
     bool was_recording = unwiped_state == SESSION_RECORDING;
-    stray = true;
+    thread_mute();
+    session.epoch++;
     session.lock = (struct os_lock)OS_LOCK_INIT;
     session_abandon();
     if (was_recording) {
@@ -124,7 +124,6 @@ bool session_is_stray(void)
                           "may show as its parent's",
                           getpid());
     }
-    return true;
 }
 
 bool session_is_ours(void)
@@ -166,7 +165,7 @@ static void start_threads(void)
 static bool start(enum session_state from, const char *path)
 {
     struct os_hush hush = os_hush_begin();
-    session_is_stray();
+    session_check_stray();
     os_lock(&session.lock);
     bool starting = session.state == from;
     if (starting) {

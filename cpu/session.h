@@ -60,8 +60,15 @@ bool session_is_ours(void);
 void session_before_fork(void);
 void session_after_bare_fork(bool in_child);
 
-/* Whether this is the child of a fork that those did not see. It does not record. */
-bool session_is_stray(void);
+/* For what writes without calling session_start(): ends the recording in the child of a fork that
+ * those did not see, before it touches its parent's spool. */
+__attribute__((cold)) void session_check_stray_slow(void);
+
+static inline void session_check_stray(void)
+{
+    if (atomic_load_explicit(&session.state, memory_order_relaxed) == SESSION_UNSTARTED)
+        session_check_stray_slow();
+}
 
 /* A forked child starts now, while it can still create its files. */
 void session_start_early(void);

@@ -72,9 +72,9 @@ static void set_cursor(struct tandem_v1_cursor *cursor)
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-static struct stream *acquire_slow(enum record_role role)
+__attribute__((cold, noinline)) static struct stream *acquire_slow(enum record_role role)
 {
-    if (self.muted || session_is_stray())
+    if (self.muted)
         return NULL;
     if (!self.main_claimed) {
         self.main_claimed = true;
@@ -104,9 +104,7 @@ static struct stream *acquire_slow(enum record_role role)
 
 struct stream *thread_acquire(enum record_role role)
 {
-    if (TANDEM_UNLIKELY(!__atomic_load_n(&tandem_v1_thread, __ATOMIC_RELAXED) ||
-                        atomic_load_explicit(&session.state, memory_order_relaxed) !=
-                            SESSION_RECORDING))
+    if (TANDEM_UNLIKELY(!__atomic_load_n(&tandem_v1_thread, __ATOMIC_RELAXED)))
         return acquire_slow(role);
     set_cursor(NULL);
     return self.current;

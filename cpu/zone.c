@@ -87,6 +87,7 @@ tandem_zone tandem_zone_begin_named(tandem_site *site, const char *name, size_t 
 
 void tandem_v1_end_slow(uint32_t tag)
 {
+    session_check_stray();
     struct stream *stream = thread_acquire(ROLE_END);
     if (stream) {
         zone_end_in(stream, tag & ~TAG_ENDS_RANGE);
@@ -98,6 +99,7 @@ void tandem_v1_end_slow(uint32_t tag)
 
 void tandem_recorder_attribute(tandem_zone zone, enum attribute_type type, struct bytes payload)
 {
+    session_check_stray();
     zone.tag &= ~TAG_ENDS_RANGE;
     if ((zone.tag & TANDEM_V1_KIND_MASK) == TANDEM_V1_BEGIN)
         thread_add(&(struct record){RECORD_ATTRIBUTE, type, zone.tag >> 4, 0, NULL, payload},
