@@ -38,9 +38,12 @@ static void free_process(struct trace_process *process)
     free_tracks(&contents->streams);
     free_tracks(&contents->contexts);
     layouts_free(contents);
+    for (size_t i = 0; i < contents->style_places.capacity; i++)
+        free(contents->style_places.slots[i].value);
     for (size_t i = 0; i < contents->given_names.capacity; i++)
         free(contents->given_names.slots[i].value);
     table_free(&contents->given_names);
+    table_free(&contents->style_places);
     buffer_free(&contents->summaries);
     dictionary_free(&contents->problem_keys);
     FREE_ALL(contents->gaps.items, contents->boot_id, contents->peer_boot_id,

@@ -17,7 +17,10 @@ static bool add_switch(void *context, const struct trace_track *track,
         ran_ns = last->ran_before_ns + last->end_ns - last->start_ns;
     }
     struct trace_track *host = track_at(&process->contents->streams, event->fields[FIBER_HOST]);
-    if (host && process_afford(process->contents, sizeof(struct trace_fiber_run))) {
+    if (host && !process_spare(process->contents, SPARE_ZONES, sizeof(struct trace_fiber_run))) {
+        load_problem(process, 0,
+                     bytes_of_text("a fiber's run was left out: there are too many to hold"), 1);
+    } else if (host) {
         host->contents->listed = true;
         *ARRAY_ADD(fiber->runs) =
             (struct trace_fiber_run){ns, MAX(process->end_ns, ns), ran_ns, host};

@@ -138,7 +138,9 @@ struct process_index {
     struct buffer summaries;
     struct dictionary problem_keys;
     ARRAY(struct loaded_layout *) layouts; /* by id; with NULLs */
-    struct table given_names;              /* that threads gave to others, by thread id */
+    struct table style_places; /* by site: the index of its last plot style, as a size_t */
+
+    struct table given_names; /* that threads gave to others, by thread id */
 };
 
 struct trace_index {
@@ -162,6 +164,15 @@ static inline bool process_afford(const struct process_index *contents, uint64_t
 {
     return allowance_take(&contents->trace->contents->allowance, bytes);
 }
+
+static inline bool process_spare(const struct process_index *contents, enum spare_account account,
+                                 uint64_t bytes)
+{
+    return allowance_spare(&contents->trace->contents->allowance, account, bytes);
+}
+
+/* Problems, for what could not be spared. */
+#define UNFINISHED_LEFT_OUT "unfinished zones were left out: there are too many to hold"
 
 /* Whether an array that has an item for each id, and `count` now, may grow to hold `id`. */
 static inline bool process_afford_id(const struct process_index *contents, uint64_t id,

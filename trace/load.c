@@ -228,6 +228,33 @@ static void load_track_note(struct trace_process *process, const struct note *no
     }
 }
 
+/* A live viewer is sent the styles that are added, so one is replaced only for want of room. */
+static void load_style(struct trace_process *process, const uint64_t *fields)
+{
+    struct table *places = &process->contents->style_places;
+    uint32_t site = (uint32_t)fields[STYLE_SITE];
+    size_t *place = table_get(places, site);
+    bool is_new = !place;
+    if (is_new)
+        must(table_put(places, site, place = allocate(1, sizeof *place)));
+    if (is_new || process_spare(process->contents, SPARE_NOTES, NOTE_BYTES)) {
+        *place = process->plot_styles.count;
+        (void)ARRAY_ADD(process->plot_styles);
+    }
+    process->plot_styles.items[*place] =
+        (struct trace_plot_style){site, (uint32_t)fields[STYLE_UNIT], (uint32_t)fields[STYLE_COLOR],
+                                  fields[STYLE_STEPS] != 0, fields[STYLE_FILLED] != 0};
+}
+
+static void load_info(struct trace_process *process, struct bytes text)
+{
+    if (process_spare(process->contents, SPARE_NOTES, NOTE_BYTES))
+        *ARRAY_ADD(process->app_info) = text_copy(text);
+    else
+        load_problem(process, 0,
+                     bytes_of_text("application info was left out: there is too much to hold"), 1);
+}
+
 static void load_given_name(struct trace_process *process, const struct note *note)
 {
     struct table *names = &process->contents->given_names;
@@ -278,12 +305,10 @@ static void load_note(struct trace_process *process, struct note *note, struct f
         contents->last_ticks = MAX(contents->last_ticks, fields[END_TICKS]);
         break;
     case NOTE_PLOT_STYLE:
-        *ARRAY_ADD(process->plot_styles) = (struct trace_plot_style){
-            (uint32_t)fields[STYLE_SITE], (uint32_t)fields[STYLE_UNIT],
-            (uint32_t)fields[STYLE_COLOR], fields[STYLE_STEPS] != 0, fields[STYLE_FILLED] != 0};
+        load_style(process, fields);
         break;
     case NOTE_APP_INFO:
-        *ARRAY_ADD(process->app_info) = text_copy(note->blob);
+        load_info(process, note->blob);
         break;
     case NOTE_PAUSE:
         load_pause(process, fields);
@@ -348,6 +373,21 @@ static bool accept_sequence(struct process_index *contents, const struct found_b
     return true;
 }
 
+/* What each note of a type adds. The others replace something, or pay for themselves. */
+static size_t kept_bytes(uint64_t type)
+{
+    static const size_t sizes[] = {
+        [NOTE_CLOCK] = sizeof(struct clock_reading),
+        [NOTE_CHUNK] = sizeof(struct zone_chunk) + sizeof(struct event_chunk),
+        [NOTE_STALL] = sizeof(struct stall_note) + sizeof(struct trace_stall),
+        [NOTE_MODULE] = NOTE_BYTES,
+        [NOTE_GPU_SAMPLE] = sizeof(struct sample_note),
+        [NOTE_PAUSE] = sizeof(struct trace_pause) / 2,
+        [NOTE_FIELD] = NOTE_BYTES,
+        [NOTE_EXCHANGE] = sizeof(struct clock_exchange)};
+    return type < COUNT_OF(sizes) ? sizes[type] : 0;
+}
+
 static void load_block(void *context, const struct found_block *block)
 {
     struct source_file *file = context;
@@ -362,7 +402,7 @@ static void load_block(void *context, const struct found_block *block)
     struct found_block body = *block;
     struct reader head = reader_of(block->head);
     for (struct note note;
-         note_next(&head, &note) && process_afford(process->contents, NOTE_BYTES + note.blob.size);)
+         note_next(&head, &note) && process_afford(process->contents, kept_bytes(note.type));)
         load_note(process, &note, &body);
 }
 

@@ -62,7 +62,7 @@ void shared_notes_load(struct trace *trace, struct bytes head)
     struct reader in = reader_of(head);
     for (struct note note; note_next(&in, &note);) {
         /* A sample's five numbers may have a byte each. */
-        size_t growth = note.type == NOTE_USAGE ? sizeof(uint64_t) : 1;
+        size_t growth = note.type == NOTE_USAGE ? sizeof(uint64_t) : 0;
         if (!allowance_take(&trace->contents->allowance, NOTE_BYTES + growth * note.blob.size))
             return;
         if (note.type == NOTE_SYMBOL)

@@ -33,8 +33,7 @@ struct builder {
     void (*take)(struct builder *, struct worker *, const struct event_chunk *);
     struct trace_process *process;
     struct table ended; /* a bit for each span id */
-    ARRAY(struct placed_span) unfinished;
-    uint64_t impossible;
+    uint64_t impossible, left_out;
 };
 
 static bool decode_job(void *context, unsigned number, size_t job)
@@ -146,7 +145,8 @@ static void note_span(struct trace_track *track, const struct placed_span *place
 {
     track->first_ns = MIN(track->first_ns, placed->zone.start_ns);
     track->last_ns = MAX(track->last_ns, placed->zone.end_ns);
-    if (placed->span.origin)
+    /* Not written again, since workers read it while unfinished spans are added. */
+    if (placed->span.origin && !placed->span.origin->contents->listed)
         placed->span.origin->contents->listed = true;
 }
 
@@ -288,21 +288,16 @@ static void take_unfinished(struct builder *builder, struct worker *worker,
                             const struct event_chunk *chunk)
 {
     (void)chunk;
-    process_afford(builder->process->contents,
-                   2 * sizeof(struct placed_span) * worker->unfinished.count);
-    for (size_t i = 0; i < worker->unfinished.count; i++)
-        *ARRAY_ADD(builder->unfinished) = worker->unfinished.items[i];
-}
-
-static void add_unfinished(struct builder *builder)
-{
-    run_pass(builder, EVENT_SPAN_BEGIN, decode_begins, take_unfinished);
-    for (size_t i = 0; i < builder->unfinished.count; i++) {
-        struct placed_span *placed = &builder->unfinished.items[i];
-        struct trace_track *track =
-            track_at(&builder->process->contents->contexts, placed->context);
+    const struct process_index *contents = builder->process->contents;
+    for (size_t i = 0; i < worker->unfinished.count; i++) {
+        struct placed_span *placed = &worker->unfinished.items[i];
+        struct trace_track *track = track_at(&contents->contexts, placed->context);
         if (!track)
             continue;
+        if (!process_spare(contents, SPARE_SPANS, sizeof placed->zone + sizeof placed->span)) {
+            builder->left_out++;
+            continue;
+        }
         placed->zone.row = take_lane(track->contents, placed);
         note_span(track, placed);
         *ARRAY_ADD(track->contents->unfinished) = placed->zone;
@@ -347,7 +342,9 @@ void span_index_build(struct trace_cursor *cursor, struct trace_process *process
     struct trace_track *async = load_track(process, &contents->contexts, 0, TRACK_ASYNC);
     fit_clocks(&builder);
     run_pass(&builder, EVENT_SPAN_END, decode_spans, take_spans);
-    add_unfinished(&builder);
+    run_pass(&builder, EVENT_SPAN_BEGIN, decode_begins, take_unfinished);
+    if (builder.left_out)
+        load_problem(process, 0, bytes_of_text(UNFINISHED_LEFT_OUT), builder.left_out);
     if (!async->zones && !async->untimed && !async->contents->unfinished.count) {
         FREE_ALL(async->contents, async);
         contents->contexts.items[0] = NULL;
@@ -366,5 +363,5 @@ void span_index_build(struct trace_cursor *cursor, struct trace_process *process
     for (size_t i = 0; i < builder.ended.capacity; i++)
         free(builder.ended.slots[i].value);
     table_free(&builder.ended);
-    FREE_ALL(builder.chunks.items, builder.unfinished.items);
+    free(builder.chunks.items);
 }

@@ -106,13 +106,22 @@ static char *add_with_parts(struct trace *trace, const char *path)
 static void add_unfinished_zones(struct trace_cursor *cursor, struct trace_track *track)
 {
     struct track_index *contents = track->contents;
-    const struct trace_process *process = track->process;
+    struct trace_process *process = track->process;
     left_zones zones = zones_left_open(cursor, track);
     /* A fiber that is merely parked has left nothing unfinished. */
     if (track->fiber && zones.count &&
         !strcmp(trace_site(process, zones.items[zones.count - 1].site)->name, SUSPENDED_ZONE_NAME))
         free((void *)zones.items[--zones.count].attributes.data);
-    for (size_t i = 0; i < zones.count; i++) {
+    size_t kept = 0;
+    while (kept < zones.count &&
+           process_spare(process->contents, SPARE_ZONES,
+                         sizeof(struct trace_zone) + zones.items[kept].attributes.size))
+        kept++;
+    if (kept < zones.count)
+        load_problem(process, 0, bytes_of_text(UNFINISHED_LEFT_OUT), zones.count - kept);
+    for (size_t i = kept; i < zones.count; i++)
+        free((void *)zones.items[i].attributes.data);
+    for (size_t i = 0; i < kept; i++) {
         const struct left_zone *left = &zones.items[i];
         int64_t start_ns = trace_time_ns(process, left->begin_ticks);
         int64_t end_ns = MAX(process->end_ns, start_ns);
@@ -154,7 +163,7 @@ static void finish_thread(struct trace_cursor *cursor, struct trace_track *track
         add_unfinished_zones(cursor, track);
     }
     const char *given = track->tid ? table_get(&process->contents->given_names, track->tid) : NULL;
-    if (given && process_afford(process->contents, strlen(given))) {
+    if (given && process_spare(process->contents, SPARE_NOTES, strlen(given))) {
         free(track->name);
         track->name = text_copy(bytes_of_text(given));
     }

@@ -182,6 +182,7 @@ left_zones zones_left_open(struct trace_cursor *cursor, const struct trace_track
 {
     const struct track_index *contents = track->contents;
     left_zones zones = {0};
+    size_t room = 16 << 20;       /* for attributes, of which a recorder leaves 1 MB open */
     uint32_t wanted = UINT32_MAX; /* the zones below this depth */
     uint64_t child_ticks = 0;
     bool has_child_ticks = false; /* for the deepest of those */
@@ -206,11 +207,11 @@ left_zones zones_left_open(struct trace_cursor *cursor, const struct trace_track
                 zone.child_ticks = child_ticks;
             zone.attributes =
                 cursor->strings.items[get_varint_upto(&chunk.left, cursor->strings.count - 1)];
-            good = !chunk.left.failed &&
-                   process_afford(track->process->contents,
-                                  sizeof zone + sizeof(struct trace_zone) + zone.attributes.size);
+            good = !chunk.left.failed;
             if (!good)
                 break;
+            zone.attributes.size *= zone.attributes.size <= room;
+            room -= zone.attributes.size;
             zone.attributes.data =
                 zone.attributes.size ? (uint8_t *)text_copy(zone.attributes) : NULL;
             *ARRAY_ADD(zones) = zone;

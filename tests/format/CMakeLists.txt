@@ -6,3 +6,10 @@ if(NOT TANDEM_SANITIZE MATCHES thread)
     tandem_test(format-hostile SOURCES hostile_test.c LIBRARIES test-unpacked)
     add_dependencies(test-format-hostile fuzz-trace)
 endif()
+
+# Millions of calls, which the sanitizers would only make slow.
+if(NOT TANDEM_SANITIZE)
+    tandem_test_program(repeat-program SOURCES repeat_program.c LIBRARIES tandem)
+    tandem_test(format-repeats SOURCES repeat_test.c)
+    add_dependencies(test-format-repeats repeat-program)
+endif()

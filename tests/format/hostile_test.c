@@ -163,6 +163,12 @@ static void assert_refused(void)
     assert_refused_as(packed(false), "more than 64 MB and 256 times its size");
 }
 
+static void assert_opened_with(const char *part)
+{
+    save(packed(false));
+    assert_contains(run_ok(CAPS "tandem info hostile.tandem").out, part);
+}
+
 /* The fuzz target gives it to every command and to both servers. Returns what they said. */
 static const char *assert_read(void)
 {
@@ -206,35 +212,6 @@ static void millions_of_notes(void **state)
     assert_refused_as(file, "more than 64 MB");
 }
 
-static void millions_of_unfinished_zones(void **state)
-{
-    (void)state;
-    for (uint64_t stream = 1; stream <= 12; stream++)
-        add_chunk(1, (struct content){.stream = stream, .open = ZONE_DEPTH_MAX});
-    assert_refused();
-
-    add_chunk(1, (struct content){.open = ZONE_DEPTH_MAX, .string = zeros(1 << 20)});
-    assert_refused();
-}
-
-static void millions_of_unfinished_spans(void **state)
-{
-    (void)state;
-    struct bytes begin = event(EVENT_SPAN_BEGIN, FIELDS(0));
-    for (int i = 0; i < 60; i++)
-        add_events((struct content){0}, begin, begin, 50000);
-    assert_refused();
-}
-
-static void one_long_name_for_many_threads(void **state)
-{
-    (void)state;
-    add(1, NOTE_THREAD, FIELDS(0, 7), repeated(bytes_of_text("name"), 1 << 18));
-    for (uint64_t stream = 1; stream <= 10000; stream++)
-        add(1, NOTE_THREAD, FIELDS(stream, 7), NO_BLOB);
-    assert_refused();
-}
-
 static void false_starts(void **state)
 {
     (void)state;
@@ -259,6 +236,36 @@ static void false_starts(void **state)
 }
 
 /* ---- What is read --------------------------------------------------------------------------- */
+
+static void millions_of_unfinished_zones(void **state)
+{
+    (void)state;
+    for (uint64_t stream = 1; stream <= 12; stream++)
+        add_chunk(1, (struct content){.stream = stream, .open = ZONE_DEPTH_MAX});
+    assert_opened_with("unfinished zones were left out");
+
+    add_chunk(1, (struct content){.open = ZONE_DEPTH_MAX, .string = zeros(1 << 20)});
+    assert_opened_with("262,144");
+}
+
+static void millions_of_unfinished_spans(void **state)
+{
+    (void)state;
+    struct bytes begin = event(EVENT_SPAN_BEGIN, FIELDS(0));
+    for (int i = 0; i < 60; i++)
+        add_events((struct content){0}, begin, begin, 50000);
+    assert_opened_with("unfinished zones were left out");
+}
+
+static void one_long_name_for_many_threads(void **state)
+{
+    (void)state;
+    add(1, NOTE_THREAD, FIELDS(0, 7), repeated(bytes_of_text("name"), 1 << 18));
+    for (uint64_t stream = 1; stream <= 2000; stream++)
+        add(1, NOTE_THREAD, FIELDS(stream, 7), NO_BLOB);
+    save(packed(false));
+    run_ok(CAPS "tandem stats hostile.tandem");
+}
 
 static void chunks_that_no_recorder_writes(void **state)
 {
