@@ -105,7 +105,7 @@ static void record_names_its_file_and_overwrites_only_when_told(void **state)
     assert_contains(run_ok("tandem record -o t.tandem api-program tree").err, "t.tandem exists");
     struct outcome outcome = run("tandem record --force -o t.tandem ./absent");
     assert_int_equal(outcome.status, 127);
-    assert_contains(outcome.err, "cannot run ./absent: No such file");
+    assert_string_equal(outcome.err, "tandem: cannot run ./absent: No such file or directory\n");
     assert_string_equal(run_ok("cat t.tandem; ls -d t.* | wc -l").out, "mine\n2\n");
     run_ok("tandem record --force -o t.tandem api-program tree");
     assert_int_equal(load("t.tandem")->trace->notices.count, 0);

@@ -44,9 +44,9 @@ void attach_all(const char *parts)
         attachments[i]->attach(&paths);
 }
 
-void attach_review_all(void)
+void attach_finish(bool started)
 {
-    for (size_t i = 0; attachments[i]; i++)
+    for (size_t i = 0; started && attachments[i]; i++)
         if (attachments[i]->review)
             attachments[i]->review(&paths);
     FREE_ALL((void *)paths.libraries, (void *)paths.scratch);

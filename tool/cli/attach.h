@@ -23,7 +23,8 @@ struct attachment {
 char *attach_beside_command(const char *relative);
 
 void attach_all(const char *parts);
-void attach_review_all(void);
+/* Reviews each collector, if the program started, and frees what attach_all() made. */
+void attach_finish(bool started);
 
 /* Puts `entry` first or last in the colon-separated list that the variable `name` holds, unless it
  * is there already. */

@@ -186,7 +186,7 @@ static int record(char **command, struct output *output, struct showing *showing
     if (child < 0) {
         int error = errno;
         cli_say("cannot run %s: %s", command[0], strerror(error));
-        attach_review_all();
+        attach_finish(false);
         broker_finish(broker, &reason);
         parts_finish(output->path, output->lock);
         if (!output->replaces)
@@ -211,7 +211,7 @@ static int record(char **command, struct output *output, struct showing *showing
     if (WIFSIGNALED(status))
         cli_say("%s ended by signal %d (%s)", command[0], WTERMSIG(status),
                 strsignal(WTERMSIG(status)));
-    attach_review_all();
+    attach_finish(true);
     if (shown)
         source_hold(showing->source);
     tracy_hold(tracy);
