@@ -117,7 +117,7 @@ pageTest('names stay text, and what went wrong is shown', ['viewer-scenes', 'odd
   assert.match(await viewer.hover(await viewer.widest('<img', 20)), /^nested/);
 });
 
-pageTest('the page redraws while an answer is on its way', ['viewer-scenes', 'odd'], {}, async (viewer, page) => {
+pageTest('the page redraws while an answer is on its way', ['viewer-scenes', 'odd'], { routes: true }, async (viewer, page) => {
   const before = await viewer.widest('<img', 1, 7);
   await page.route('**/api/pixels?*', () => {});
   await page.mouse.move(before.x, 600);
@@ -316,7 +316,7 @@ pageTest('the report agrees with the command line, and leads to the stall', ['st
   assert.ok(from <= startNs && endNs <= to && to - from < 2 * (endNs - startNs), `${from} to ${to}`);
 });
 
-pageTest('a long question shows progress, and can be cancelled', ['viewer-scenes', 'odd'], {}, async (viewer, page) => {
+pageTest('a long question shows progress, and can be cancelled', ['viewer-scenes', 'odd'], { routes: true }, async (viewer, page) => {
   await page.route('**/api/stats?*', () => {});
   await page.keyboard.press('t');
   await page.locator('#job progress').waitFor();
@@ -332,7 +332,7 @@ pageTest('a long question shows progress, and can be cancelled', ['viewer-scenes
   assert.equal(await page.locator('img, b').count(), 1);
 });
 
-pageTest('the page shows progress until the trace is open', ['viewer-scenes', 'odd'], {}, async (viewer, page) => {
+pageTest('the page shows progress until the trace is open', ['viewer-scenes', 'odd'], { routes: true }, async (viewer, page) => {
   const opening = { ...await viewer.ask('state'), edition: 0, replayed: false, settled: false, progress: 0.4 };
   await page.route('**/api/state?*', (route) => route.fulfill({ json: opening }));
   await page.reload();

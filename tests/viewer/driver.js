@@ -15,12 +15,14 @@ export function launchBrowser() {
 }
 
 export class Viewer {
-  /** `command` is tandem's arguments. `record` gives the URL on stderr. */
-  static async open(browser, command, options = {}) {
+  /** `command` is tandem's arguments. `record` gives the URL on stderr. `routes` prepares for `page.route`. */
+  static async open(browser, command, { routes, ...options } = {}) {
     const viewer = new Viewer();
     const context = await browser.newContext({ viewport: { width: 1400, height: 760 }, ...options });
     const page = (viewer.page = await context.newPage());
     page.setDefaultTimeout(TIMEOUT_MS);
+    // In a page that has loaded, Chromium starts to intercept some time after the first route is set.
+    if (routes) await page.route('**/nothing', (route) => route.abort());
     viewer.startedMs = performance.now();
     viewer.server = spawn('tandem', command, { env: { ...process.env, DISPLAY: '', WAYLAND_DISPLAY: '' } });
     viewer.exit = once(viewer.server, 'exit');
