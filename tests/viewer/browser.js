@@ -109,8 +109,12 @@ pageTest('names stay text, and what went wrong is shown', ['viewer-scenes', 'odd
   const [stall] = await viewer.runsAt(await viewer.rowY('<img', 0) - 14);
   assert.match(await viewer.hover({ x: stall.x, y: emptyY }), /made this thread wait/);
 
-  await viewer.hover(await viewer.widest('queue', 0));
-  assert.ok((await viewer.runsAt(emptyY)).some(({ color }) => color === ACCENT), 'the arrow is lit');
+  const kernel = await viewer.widest('queue', 0);
+  // Only the head is sure to cover a whole pixel: the line's slant depends on the recording.
+  const headIsLit = async () => (await viewer.runsAt(kernel.y - 16)).some(({ color }) => color === ACCENT);
+  assert.equal(await headIsLit(), false);
+  await viewer.hover(kernel);
+  assert.equal(await headIsLit(), true);
   await viewer.screenshot('odd-arrow');
   await page.getByRole('button', { name: 'Show 9 more rows' }).click();
   await viewer.settle();
