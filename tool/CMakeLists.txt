@@ -6,6 +6,9 @@ pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 add_library(tandem-text STATIC text.c)
 target_link_libraries(tandem-text PUBLIC tandem-trace PkgConfig::JANSSON PRIVATE PkgConfig::UTF8PROC)
 
+add_library(tandem-loopback STATIC loopback.c)
+target_link_libraries(tandem-loopback PRIVATE tandem-trace)
+
 add_library(tandem-analysis STATIC
     analysis/debug_info.c
     analysis/diff.c

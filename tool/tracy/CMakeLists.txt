@@ -13,4 +13,4 @@ add_library(tandem-tracy-server STATIC
     texture.c
     zones.c)
 target_link_libraries(tandem-tracy-server
-    PRIVATE tandem-analysis tandem-table tandem-text PkgConfig::LZ4)
+    PRIVATE tandem-analysis tandem-loopback tandem-table tandem-text PkgConfig::LZ4)

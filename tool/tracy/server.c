@@ -11,6 +11,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "tool/loopback.h"
 #include "tool/tracy/feed.h"
 #include "tool/tracy/peer.h"
 #include "trace/format/clock.h"
@@ -138,35 +139,14 @@ static void *serve(void *context)
     return NULL;
 }
 
-/* Returns the socket, or -1 with errno set. */
-static int listen_on(uint16_t *port)
-{
-    struct sockaddr_in address = {
-        .sin_family = AF_INET, .sin_port = htons(*port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0)
-        return -1;
-    if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
-        bind(fd, (struct sockaddr *)&address, size) || listen(fd, SOMAXCONN) ||
-        getsockname(fd, (struct sockaddr *)&address, &size)) {
-        int error = errno;
-        close(fd);
-        errno = error;
-        return -1;
-    }
-    *port = ntohs(address.sin_port);
-    return fd;
-}
-
 struct tracy_server *tracy_listen(int port, void (*say)(const char *format, ...))
 {
     bool usual = port == TRACY_USUAL_PORT;
     uint16_t taken = (uint16_t)(usual ? FIRST_PORT : port);
-    int fd = listen_on(&taken);
+    int fd = loopback_listen(&taken);
     while (fd < 0 && errno == EADDRINUSE && usual && taken < FIRST_PORT + USUAL_PORTS - 1) {
         taken++;
-        fd = listen_on(&taken);
+        fd = loopback_listen(&taken);
     }
     if (fd < 0) {
         say("cannot listen on 127.0.0.1:%d: %s", taken, strerror(errno));

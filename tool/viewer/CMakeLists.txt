@@ -23,4 +23,5 @@ add_library(tandem-viewer STATIC
     server.c
     source.c
     ${CMAKE_CURRENT_BINARY_DIR}/assets.c)
-target_link_libraries(tandem-viewer PUBLIC tandem-analysis PRIVATE tandem-text PkgConfig::MICROHTTPD)
+target_link_libraries(tandem-viewer PUBLIC tandem-analysis
+    PRIVATE tandem-loopback tandem-text PkgConfig::MICROHTTPD)

@@ -1,6 +1,5 @@
 #include "tool/viewer/server.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <stdio.h>
 #include <strings.h>
@@ -9,6 +8,7 @@
 
 #include <microhttpd.h>
 
+#include "tool/loopback.h"
 #include "tool/viewer/assets.h"
 #include "tool/viewer/routes.h"
 
@@ -193,25 +193,6 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 
 /* ---- Starting and stopping ------------------------------------------------------------------ */
 
-/* The socket, with `*port` set to the one that it got; or -1, with errno set. */
-static int listen_on_loopback(uint16_t *port)
-{
-    struct sockaddr_in address = {
-        .sin_family = AF_INET, .sin_port = htons(*port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (listener < 0)
-        return -1;
-    if (setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
-        bind(listener, (struct sockaddr *)&address, size) || listen(listener, SOMAXCONN) ||
-        getsockname(listener, (struct sockaddr *)&address, &size)) {
-        close(listener);
-        return -1;
-    }
-    *port = ntohs(address.sin_port);
-    return listener;
-}
-
 struct viewer *viewer_start(struct source *source, uint16_t port, char **error)
 {
     struct viewer *viewer = allocate(1, sizeof *viewer);
@@ -219,7 +200,7 @@ struct viewer *viewer_start(struct source *source, uint16_t port, char **error)
     pthread_mutex_init(&viewer->jobs.lock, NULL);
     int listener = -1;
     if (make_secret(viewer->token) && make_secret(viewer->ticket))
-        listener = listen_on_loopback(&port);
+        listener = loopback_listen(&port);
     if (listener >= 0)
         viewer->daemon = MHD_start_daemon(
             MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL,
