@@ -1,10 +1,13 @@
 #include "tool/analysis/probes.h"
 
+#include "trace/parallel.h"
 #include "trace/priority.h"
 
 enum {
     MEMO_SIZE = 256,
     PROBES_MAX = 1 << 16,
+    PIECES_PER_WORKER = 8, /* fewer do not pay for a thread */
+    READERS_MAX = 3,       /* the walk keeps up with no more */
     DISORDER_MAX = 16 /* how far back a probe is inserted before sorting is left for later */
 };
 
@@ -240,6 +243,44 @@ static size_t piece_reaching(const struct trace_track *thread, int64_t ns)
     return low;
 }
 
+/* Workers decode the pieces, and take turns to walk them. */
+struct reading {
+    struct walk *walk;
+    const struct trace_track *thread;
+    ARRAY(size_t) pieces;
+    struct trace_cursor *cursors[READERS_MAX];
+    struct trace_batch batches[READERS_MAX];
+};
+
+static bool decode_piece(void *context, unsigned worker, size_t job)
+{
+    struct reading *reading = context;
+    reading->batches[worker] =
+        trace_read_piece(reading->cursors[worker], reading->thread, reading->pieces.items[job]);
+    return true;
+}
+
+static bool walk_piece(void *context, unsigned worker, size_t job)
+{
+    (void)job;
+    struct reading *reading = context;
+    walk_batch(reading->walk, reading->batches[worker]);
+    return true;
+}
+
+static void walk_pieces(struct reading *reading)
+{
+    size_t jobs = reading->pieces.count;
+    unsigned workers = (unsigned)MIN(jobs / PIECES_PER_WORKER, READERS_MAX);
+    workers = workers > 1 ? MIN(workers, trace_scan_workers()) : 1;
+    reading->cursors[0] = reading->walk->paths->cursor;
+    for (unsigned i = 1; i < workers; i++)
+        reading->cursors[i] = trace_cursor_create(reading->walk->paths->trace);
+    parallel_run(&(struct parallel){jobs, workers, decode_piece, walk_piece, reading});
+    for (unsigned i = 1; i < workers; i++)
+        trace_cursor_destroy(reading->cursors[i]);
+}
+
 /* Reads the pieces that the probes touch, and those that end a zone which these leave open. What
  * the walk makes of the time in other pieces is wrong, and never asked for. */
 static void walk_thread(struct walk *walk, const struct trace_track *thread,
@@ -270,12 +311,14 @@ static void walk_thread(struct walk *walk, const struct trace_track *thread,
 
     walk->now_ns = walk->quiet_from_ns = INT64_MAX;
     walk_batch(walk, trace_unfinished(thread));
+    struct reading reading = {.walk = walk, .thread = thread};
     for (size_t i = pieces; i-- > first;)
         if (wanted[i - first])
-            walk_batch(walk, trace_read_piece(walk->paths->cursor, thread, i));
+            *ARRAY_ADD(reading.pieces) = i;
+    walk_pieces(&reading);
     leave_levels(walk, 0, INT64_MIN);
     go_back_to(walk, INT64_MIN);
-    FREE_ALL(wanted, walk->levels.items, walk->active.items, walk->pool.items);
+    FREE_ALL(wanted, reading.pieces.items, walk->levels.items, walk->active.items, walk->pool.items);
 }
 
 void paths_each_zone(struct paths *paths, const struct trace_track *thread,
