@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(Tandem VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "CPU threads and GPU queues on one calibrated timeline")
 
@@ -9,6 +9,11 @@ set(TANDEM_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
     message(FATAL_ERROR "Tandem runs on Linux")
+endif()
+if((CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_LESS 16) OR
+   (CMAKE_C_COMPILER_ID STREQUAL "Clang" AND CMAKE_C_COMPILER_VERSION VERSION_LESS 22))
+    message(FATAL_ERROR "Building Tandem needs GCC 16 or Clang 22, and ${CMAKE_C_COMPILER} is "
+                        "version ${CMAKE_C_COMPILER_VERSION}. Its packages need neither.")
 endif()
 if(PROJECT_IS_TOP_LEVEL)
     option(BUILD_TESTING "Build the tests and benchmarks" ON)

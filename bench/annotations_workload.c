@@ -27,9 +27,8 @@ static inline int begin(handle *kept, const char *name)
     return 0;
 }
 
-static inline void end(const int *unused)
+static inline void end(const int *)
 {
-    (void)unused;
     __itt_task_end(domain);
 }
 
@@ -76,9 +75,8 @@ static inline int begin(handle *kept, const char *name)
     return nvtxRangePushEx(&event);
 }
 
-static inline void end(const int *unused)
+static inline void end(const int *)
 {
-    (void)unused;
     nvtxRangePop();
 }
 #endif

@@ -3,7 +3,6 @@
 #ifndef TANDEM_BENCH_HARNESS_H
 #define TANDEM_BENCH_HARNESS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Moves into a scratch folder that is removed at exit, puts the command and the benchmarks'

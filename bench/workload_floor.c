@@ -1,9 +1,8 @@
 /* The floor: a zone is its two readings of the cycle counter, and nothing else. */
 #include <tandem/tandem.h>
 
-static inline void read_again(const uint64_t *begin_ticks)
+static inline void read_again(const uint64_t *)
 {
-    (void)begin_ticks;
     tandem_v1_counter();
 }
 

@@ -49,7 +49,7 @@ int appeal_for_part(uint64_t instance)
     if (fd < 0)
         return -1;
     char key[BROKER_KEY_SIZE] = "";
-    union broker_control control = {0};
+    union broker_control control = {};
     struct msghdr reply = {.msg_iov = &(struct iovec){key, sizeof key},
                            .msg_iovlen = 1,
                            .msg_control = &control,

@@ -3,7 +3,6 @@
 #define TANDEM_CPU_BACKGROUND_H
 
 #include <pthread.h>
-#include <stdbool.h>
 
 /* The same, but the thread calls `prepare`, unless that is NULL, before the caller goes on. */
 int background_start(pthread_t *thread, const char *name, void (*prepare)(void),

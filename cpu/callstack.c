@@ -25,7 +25,7 @@ static int (*unwind)(void **frames, int depth);
 /* The epoch and the loader's count of loads and unloads when the modules were last noted. */
 static _Atomic uint64_t noted_generation;
 
-static __thread const void *wrapper_caller __attribute__((tls_model("initial-exec")));
+static thread_local const void *wrapper_caller __attribute__((tls_model("initial-exec")));
 
 void tandem_recorder_called_from(const void *caller)
 {
@@ -88,9 +88,8 @@ static void note_module(const struct dl_phdr_info *module)
     tandem_recorder_note(NOTE_MODULE, fields, MODULE_FIELDS, bytes_of(texts, size + length));
 }
 
-static int visit_module(struct dl_phdr_info *module, size_t size, void *stale)
+static int visit_module(struct dl_phdr_info *module, size_t, void *stale)
 {
-    (void)size;
     uint64_t generation = (uint64_t)session.epoch << 48 | (module->dlpi_adds + module->dlpi_subs);
     if (!*(bool *)stale) {
         if (noted_generation == generation)
@@ -106,7 +105,7 @@ size_t tandem_recorder_callstack(uint64_t frames[TANDEM_CALLSTACK_MAX], int dept
                                  const void *caller)
 {
     /* The loader and the unwinder allocate, and an instrumented malloc may ask for a stack. */
-    static __thread bool unwinding __attribute__((tls_model("initial-exec")));
+    static thread_local bool unwinding __attribute__((tls_model("initial-exec")));
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const void *outer_caller = wrapper_caller;
     wrapper_caller = NULL;

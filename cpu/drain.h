@@ -3,7 +3,6 @@
 #ifndef TANDEM_CPU_DRAIN_H
 #define TANDEM_CPU_DRAIN_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Allocates, if `with_threads`. */

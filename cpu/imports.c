@@ -64,9 +64,8 @@ static void redirect(const struct job *job, const struct module *module, int tab
     }
 }
 
-static int visit_module(struct dl_phdr_info *info, size_t size, void *context)
+static int visit_module(struct dl_phdr_info *info, size_t, void *context)
 {
-    (void)size;
     const struct job *job = context;
     struct module module = {.bias = info->dlpi_addr};
     const ElfW(Dyn) *entry = NULL;

@@ -2,7 +2,6 @@
 #ifndef TANDEM_CPU_IMPORTS_H
 #define TANDEM_CPU_IMPORTS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct import {

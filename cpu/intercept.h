@@ -3,8 +3,6 @@
 #ifndef TANDEM_CPU_INTERCEPT_H
 #define TANDEM_CPU_INTERCEPT_H
 
-#include <stdbool.h>
-
 /* Takes over the program's calls, and with `libraries` those of the libraries loaded so far. */
 void intercept_install(bool libraries);
 

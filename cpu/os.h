@@ -13,10 +13,7 @@ struct os_lock {
     pthread_mutex_t mutex;
     sigset_t holder_signals;
 };
-#define OS_LOCK_INIT                       \
-    {                                      \
-        .mutex = PTHREAD_MUTEX_INITIALIZER \
-    }
+#define OS_LOCK_INIT {.mutex = PTHREAD_MUTEX_INITIALIZER}
 
 void os_lock(struct os_lock *lock);
 void os_unlock(struct os_lock *lock);

@@ -27,7 +27,7 @@ static struct stat identity;
 
 /* The descriptor in the program's table, and in the calling thread's if it has its own. */
 static _Atomic int shared_descriptor = -1;
-static __thread struct {
+static thread_local struct {
     bool used;
     _Atomic int descriptor;
 } own __attribute__((tls_model("initial-exec")));

@@ -2,7 +2,6 @@
 #ifndef TANDEM_CPU_OUTPUT_H
 #define TANDEM_CPU_OUTPUT_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Takes `name`, or with NULL the environment's. Returns whether there is one. */

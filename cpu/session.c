@@ -132,9 +132,8 @@ bool session_is_ours(void)
 }
 
 /* A process ends with its last thread, so ours have to go if they cannot tell when that is. */
-static void main_thread_exits(void *unused)
+static void main_thread_exits(void *)
 {
-    (void)unused;
     if (os_can_count_threads())
         return;
     drain_leave();

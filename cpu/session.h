@@ -18,8 +18,8 @@ enum {
 
 extern struct session {
     /* It has a page to itself, which any kind of fork wipes in the child. */
-    _Alignas(SESSION_PAGE_SIZE) _Atomic enum session_state state;
-    _Alignas(SESSION_PAGE_SIZE) _Atomic uint64_t span_runs;
+    alignas(SESSION_PAGE_SIZE) _Atomic enum session_state state;
+    alignas(SESSION_PAGE_SIZE) _Atomic uint64_t span_runs;
     _Atomic uint64_t lost; /* records that had no stream to go to */
     /* Its size keeps the counters above off the cache line of what every event reads below. */
     struct os_lock lock; /* for starting, and for the notes. Taken before the pool's */

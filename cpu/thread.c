@@ -7,11 +7,11 @@
 #include "cpu/recorder.h"
 #include "cpu/session.h"
 
-__thread struct tandem_v1_cursor *tandem_v1_thread __attribute__((tls_model("initial-exec")));
+thread_local struct tandem_v1_cursor *tandem_v1_thread __attribute__((tls_model("initial-exec")));
 
 /* There is no destructor. Setting one may allocate, and zones may come from later destructors
  * anyway, so the drain frees a stream when it finds that the thread has gone. */
-static __thread struct thread {
+static thread_local struct thread {
     struct stream main, second;
     struct stream *current; /* `main`, or a fiber's: the one that the cursor belongs to */
     struct tandem_v1_cursor *muted_cursor;

@@ -6,7 +6,6 @@
 #ifndef TANDEM_TRACE_ALLOWANCE_H
 #define TANDEM_TRACE_ALLOWANCE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum {

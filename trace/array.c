@@ -34,9 +34,8 @@ void free_each(void *const *memory, size_t count)
         free(memory[i]);
 }
 
-void *heap_resize(void *memory, size_t old_size, size_t new_size)
+void *heap_resize(void *memory, size_t, size_t new_size)
 {
-    (void)old_size;
     if (new_size)
         return checked(realloc(memory, new_size));
     free(memory);

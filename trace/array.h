@@ -33,7 +33,7 @@ __attribute__((returns_nonnull, format(printf, 1, 2))) char *text_format(const c
 __attribute__((returns_nonnull)) void *array_grown(void *items, size_t *capacity, size_t wanted,
                                                    size_t item_size);
 
-#define ARRAY_ITEM_SIZE(array) sizeof(__typeof__(*(array).items))
+#define ARRAY_ITEM_SIZE(array) sizeof(typeof(*(array).items))
 
 /* Makes room for `wanted` items. New room is not initialised. */
 #define ARRAY_RESERVE(array, wanted)                                                      \

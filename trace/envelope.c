@@ -117,7 +117,7 @@ double envelope_build(struct envelope *envelope, double drift,
  * the one that this thread found last, or the next. */
 static const struct envelope_point *point_before(const struct envelope *envelope, double x)
 {
-    static __thread size_t last_found;
+    static thread_local size_t last_found;
     const struct envelope_point *points = envelope->points.items, *before = points;
     size_t count = envelope->points.count;
     for (size_t i = last_found; i < last_found + 2 && i + 1 < count && points[i].x <= x; i++)

@@ -2,9 +2,8 @@
 #include "trace/index.h"
 
 static bool add_switch(void *context, const struct trace_track *track,
-                       const struct trace_event *event, const struct bytes *strings)
+                       const struct trace_event *event, const struct bytes *)
 {
-    (void)strings;
     struct trace_process *process = context;
     struct trace_track *fiber = (struct trace_track *)track;
     if (!fiber)

@@ -83,9 +83,8 @@ int parts_begin(const char *trace_path, bool replace)
     return held;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status, (void)type, (void)walk;
     remove(path);
     return 0;
 }

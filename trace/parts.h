@@ -4,7 +4,6 @@
 #define TANDEM_TRACE_PARTS_H
 
 #include <glob.h>
-#include <stdbool.h>
 
 /* The part that `record` itself writes. */
 #define PARTS_OWN_NAME "usage.tandem"

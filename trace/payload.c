@@ -1,6 +1,7 @@
 #include "trace/payload.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdio.h>
 
 #include "trace/payload_value.h"
@@ -188,7 +189,7 @@ static bool value_of(struct decoder *decoder, const struct record *record, uint6
     decoder->work_left -= (int64_t)(count * size);
     *product = 1;
     for (uint64_t i = 0; i < count; i++)
-        if (__builtin_mul_overflow(*product, value_bits(field, data.data + i * size), product))
+        if (ckd_mul(product, *product, value_bits(field, data.data + i * size)))
             return false;
     return true;
 }
@@ -282,7 +283,7 @@ static bool read_elements(struct decoder *decoder, const struct record *record,
         count = unit ? data.size / unit : 0;
     uint64_t room = 0;
     if ((repeat == REPEAT_TO_ZERO && !count_to_zero(field, data, &count)) ||
-        __builtin_mul_overflow(count, unit, &room) || room > data.size)
+        ckd_mul(&room, count, unit) || room > data.size)
         return false;
     *size = room;
     decoder->work_left -= (int64_t)room;
@@ -337,7 +338,7 @@ static bool read_field(struct decoder *decoder, struct record *record, size_t in
 
     struct payload_walk *walk = decoder->walk;
     struct buffer *out = walk->out;
-    __typeof__(walk->number) number = walk->number;
+    typeof(walk->number) number = walk->number;
     if (flags & (FIELD_HIDDEN | FIELD_SELECTS))
         walk->out = NULL, walk->number = NULL;
     size_t key_size = decoder->key_size, size = 8;

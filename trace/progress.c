@@ -1,6 +1,6 @@
 #include "trace/progress.h"
 
-static _Thread_local struct progress *watcher;
+static thread_local struct progress *watcher;
 
 void progress_watch(struct progress *progress)
 {

@@ -5,7 +5,6 @@
 #define TANDEM_TRACE_PROGRESS_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Zero-initialised is ready. Any thread may read it, and set `stopped`. */

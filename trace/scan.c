@@ -12,7 +12,7 @@ enum {
 #define UNFINISHED SIZE_MAX
 
 struct worker {
-    _Alignas(64) struct trace_cursor *cursor;
+    alignas(64) struct trace_cursor *cursor;
     ARRAY(struct trace_zone) zones;
     ARRAY(struct trace_span) spans;
 };
@@ -141,9 +141,8 @@ static bool visit_stretch(void *context, unsigned number, size_t stretch)
     return progress_advance(scan->progress, 1);
 }
 
-static bool flush_stretch(void *context, unsigned number, size_t stretch)
+static bool flush_stretch(void *context, unsigned number, size_t)
 {
-    (void)stretch;
     const struct trace_visitor *visitor = ((struct scan *)context)->visitor;
     return visitor->flush(visitor->context, number);
 }

@@ -20,7 +20,7 @@ struct fit_command {
 
 /* What a worker has made of its chunk. Placed spans are in the cursor. */
 struct worker {
-    _Alignas(64) struct trace_cursor *cursor;
+    alignas(64) struct trace_cursor *cursor;
     ARRAY(struct fit_command) commands;
     ARRAY(struct placed_span) unfinished;
 };
@@ -54,8 +54,8 @@ static bool take_job(void *context, unsigned number, size_t job)
 }
 
 /* Has `decode` and then `take` called on each chunk that holds events of `type`. */
-static void run_pass(struct builder *builder, enum event_type type,
-                     __typeof__(builder->decode) decode, __typeof__(builder->take) take)
+static void run_pass(struct builder *builder, enum event_type type, typeof(builder->decode) decode,
+                     typeof(builder->take) take)
 {
     const struct process_index *contents = builder->process->contents;
     builder->chunks.count = 0;
@@ -108,10 +108,8 @@ static void decode_commands(struct builder *builder, struct worker *worker,
     }
 }
 
-static void take_commands(struct builder *builder, struct worker *worker,
-                          const struct event_chunk *chunk)
+static void take_commands(struct builder *, struct worker *worker, const struct event_chunk *)
 {
-    (void)builder, (void)chunk;
     for (size_t i = 0; i < worker->commands.count; i++)
         gpu_fit_add(worker->commands.items[i].fit, &worker->commands.items[i].command);
 }
@@ -285,9 +283,8 @@ static void decode_begins(struct builder *builder, struct worker *worker,
 }
 
 static void take_unfinished(struct builder *builder, struct worker *worker,
-                            const struct event_chunk *chunk)
+                            const struct event_chunk *)
 {
-    (void)chunk;
     const struct process_index *contents = builder->process->contents;
     for (size_t i = 0; i < worker->unfinished.count; i++) {
         struct placed_span *placed = &worker->unfinished.items[i];

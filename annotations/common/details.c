@@ -1,5 +1,7 @@
 #include "annotations/common/details.h"
 
+#include <stdckdint.h>
+
 /* A layout with one field, in one allocation. */
 struct single {
     struct layout layout;
@@ -137,7 +139,7 @@ void details_plot(struct label *plot, struct payload_number value, bool is_chang
     if (last && is_change) {
         value.real += last->real;
         value.is_integer &= (last->is_integer || last->real == 0) &&
-                            !__builtin_add_overflow(value.integer, last->integer, &value.integer);
+                            !ckd_add(&value.integer, value.integer, last->integer);
     }
     if (last)
         *last = value;

@@ -18,7 +18,7 @@ struct labels {
 
 /* Links what is never freed, so that a leak checker in the program finds it reachable. */
 struct kept {
-    _Alignas(max_align_t) struct kept *next;
+    alignas(max_align_t) struct kept *next;
 };
 
 uint32_t collector_epoch = 1;
@@ -35,9 +35,8 @@ static union {
 
 /* ---- Memory and the lock -------------------------------------------------------------------- */
 
-void *heap_resize(void *memory, size_t old_size, size_t new_size)
+void *heap_resize(void *memory, size_t, size_t new_size)
 {
-    (void)old_size;
     if (!new_size) {
         free(memory);
         return NULL;

@@ -8,7 +8,7 @@ enum {
 
 #define MOVED_SUFFIX " (first part)"
 
-__thread struct annotated_thread *annotated_thread __attribute__((tls_model("initial-exec")));
+thread_local struct annotated_thread *annotated_thread __attribute__((tls_model("initial-exec")));
 
 static pthread_key_t thread_key;
 
@@ -27,7 +27,7 @@ static void destroy_thread(void *memory)
 static void end_thread(void *memory)
 {
     /* Other destructors may yet pop. The C library calls this a few more times at most. */
-    static __thread int rounds;
+    static thread_local int rounds;
     struct annotated_thread *thread = memory;
     if (thread->top != thread->bottom && ++rounds < 3)
         pthread_setspecific(thread_key, thread);

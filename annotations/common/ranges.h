@@ -24,7 +24,7 @@ struct annotated_thread {
     struct buffer details, name;       /* scratch */
 };
 
-extern __thread struct annotated_thread *annotated_thread
+extern thread_local struct annotated_thread *annotated_thread
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
 
 struct annotated_thread *annotated_thread_create(void);

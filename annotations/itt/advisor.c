@@ -29,7 +29,7 @@ enum role {
 static const char site_kind[] = "Advisor site", task_kind[] = "Advisor task",
                   other_kind[] = "Advisor";
 
-static __thread struct advisor_thread {
+static thread_local struct advisor_thread {
     uint64_t pauses;     /* a bit for each level of the stack of disables, set if it paused */
     uint32_t disabled;   /* the depth of that stack */
     uint32_t unobserved; /* its levels that make annotations ignored */
@@ -201,15 +201,13 @@ TANDEM_API void __itt_model_task_end_2(void)
                MODEL_PROBLEM "a task was ended when none was open in the site");
 }
 
-static void begin_site_with_handles(void *site, void *instance, const char *name)
+static void begin_site_with_handles(void *, void *, const char *name)
 {
-    (void)site, (void)instance;
     __itt_model_site_beginA(name);
 }
 
-static void begin_task_with_handles(void *task, void *instance, const char *name)
+static void begin_task_with_handles(void *, void *, const char *name)
 {
-    (void)task, (void)instance;
     __itt_model_task_beginA(name);
 }
 

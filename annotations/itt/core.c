@@ -21,7 +21,7 @@ struct itt_module {
         void (**pointer)(void);
         void (*loader)(void), (*fallback)(void);
         int group;
-    } * slots;
+    } *slots;
 };
 
 struct itt_clock_info {

@@ -176,10 +176,9 @@ static void end_frame(struct itt_domain *domain, const struct itt_id *id)
     change_frame(domain, id, false);
 }
 
-static void submit_frame(struct itt_domain *domain, const struct itt_id *id, uint64_t begin,
+static void submit_frame(struct itt_domain *domain, const struct itt_id *, uint64_t begin,
                          uint64_t end)
 {
-    (void)id;
     struct label *series = series_of(domain);
     end = MIN(end, tandem_recorder_ticks());
     if (!begin || begin > end) {
@@ -193,19 +192,17 @@ static void submit_frame(struct itt_domain *domain, const struct itt_id *id, uin
 /* ---- Heaps ---------------------------------------------------------------------------------- */
 
 /* The functions of one domain share a heap, so the handle is the name of that pool. */
-static const char *create_heap_function(const char *name, const char *domain)
+static const char *create_heap_function(const char *, const char *domain)
 {
     static const char kind[] = "ITT heap";
-    (void)name;
     return label_get(
                &(struct label_key){.kind = kind,
                                    .text = recorder_text(domain ? domain : kind, TANDEM_STRLEN)})
         ->text;
 }
 
-static void allocated(const char *pool, void **address, size_t size, int initialized)
+static void allocated(const char *pool, void **address, size_t size, int)
 {
-    (void)initialized;
     tandem_memory_alloc(pool, address ? *address : NULL, size, 0);
 }
 

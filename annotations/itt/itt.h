@@ -39,10 +39,7 @@ struct itt_entry {
     const char *name;
     void (*function)(void);
 };
-#define ITT_ENTRY(name, function)         \
-    {                                     \
-#name, (void (*)(void))(function) \
-    }
+#define ITT_ENTRY(name, function) {#name, (void (*)(void))(function)}
 
 extern const struct itt_entry itt_task_entries[], itt_event_entries[], itt_sync_entries[],
     itt_spin_entries[], itt_advisor_entries[];

@@ -10,7 +10,7 @@ enum {
     UNDECLARED_MAX = 8
 };
 
-static __thread struct {
+static thread_local struct {
     const void *awaited, *spun_on;
     const void *undeclared[UNDECLARED_MAX]; /* that it holds */
     unsigned next;

@@ -85,17 +85,15 @@ static void end_by_key(struct overlap_key key, uint64_t ticks)
 
 /* ---- Nested tasks --------------------------------------------------------------------------- */
 
-static void begin_task(struct itt_domain *domain, struct itt_id id, struct itt_id parent,
+static void begin_task(struct itt_domain *domain, struct itt_id id, struct itt_id,
                        struct itt_string *name)
 {
-    (void)parent;
     range_push(label_of(domain, name), NO_BYTES, short_id(&id));
 }
 
-static void begin_function(struct itt_domain *domain, struct itt_id id, struct itt_id parent,
+static void begin_function(struct itt_domain *domain, struct itt_id id, struct itt_id,
                            const void *function)
 {
-    (void)parent;
     range_push(label_of_function(domain, function), NO_BYTES, short_id(&id));
 }
 
@@ -111,17 +109,14 @@ static void begin_label_at(struct label *label, struct itt_id id, uint64_t ticks
 }
 
 static void begin_task_at(struct itt_domain *domain, const struct itt_clock *clock, uint64_t time,
-                          struct itt_id id, struct itt_id parent, struct itt_string *name)
+                          struct itt_id id, struct itt_id, struct itt_string *name)
 {
-    (void)parent;
     begin_label_at(label_of(domain, name), id, itt_clock_ticks(clock, time));
 }
 
 static void begin_function_at(struct itt_domain *domain, const struct itt_clock *clock,
-                              uint64_t time, struct itt_id id, struct itt_id parent,
-                              const void *function)
+                              uint64_t time, struct itt_id id, struct itt_id, const void *function)
 {
-    (void)parent;
     begin_label_at(label_of_function(domain, function), id, itt_clock_ticks(clock, time));
 }
 
@@ -142,10 +137,9 @@ static void end_task_at(struct itt_domain *domain, const struct itt_clock *clock
 /* ---- Overlapped tasks and regions ----------------------------------------------------------- */
 
 static void begin_overlapped_at(struct itt_domain *domain, const struct itt_clock *clock,
-                                uint64_t time, struct itt_id id, struct itt_id parent,
+                                uint64_t time, struct itt_id id, struct itt_id,
                                 struct itt_string *name)
 {
-    (void)parent;
     struct overlap_key key = key_of(domain, id);
     overlaps_begin(&key, label_of(domain, name), NO_BYTES, itt_clock_ticks(clock, time), false);
 }
@@ -178,9 +172,8 @@ static void mark(struct label *label, uint64_t ticks)
 }
 
 static void marker_at(struct itt_domain *domain, const struct itt_clock *clock, uint64_t time,
-                      struct itt_id id, struct itt_string *name, int scope)
+                      struct itt_id, struct itt_string *name, int)
 {
-    (void)id, (void)scope;
     mark(label_of(domain, name), itt_clock_ticks(clock, time));
 }
 

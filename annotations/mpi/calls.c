@@ -73,17 +73,17 @@ static void leave(tandem_zone zone, enum role role)
 #define WORDS_13(each) WORDS_12(each), each(13)
 
 /* A Fortran subroutine returns nothing, and its caller ignores what this one does. */
-#define WRAPPER(symbol, site, count, role)                                     \
-    TANDEM_API int symbol(WORDS_##count(PARAMETER))                            \
-    {                                                                          \
-        static _Atomic(void *) known;                                          \
-        __typeof__(&(symbol)) next = next_definition(&known, #symbol, symbol); \
-        if (!next)                                                             \
-            return NO_MPI_LIBRARY;                                             \
-        tandem_zone zone = enter(&(site), role);                               \
-        int status = next(WORDS_##count(ARGUMENT));                            \
-        leave(zone, role);                                                     \
-        return status;                                                         \
+#define WRAPPER(symbol, site, count, role)                                 \
+    TANDEM_API int symbol(WORDS_##count(PARAMETER))                        \
+    {                                                                      \
+        static _Atomic(void *) known;                                      \
+        typeof(&(symbol)) next = next_definition(&known, #symbol, symbol); \
+        if (!next)                                                         \
+            return NO_MPI_LIBRARY;                                         \
+        tandem_zone zone = enter(&(site), role);                           \
+        int status = next(WORDS_##count(ARGUMENT));                        \
+        leave(zone, role);                                                 \
+        return status;                                                     \
     }
 
 /* For C; for mpif.h and the mpi module; and for the mpi_f08 module, in its two forms. */

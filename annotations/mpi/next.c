@@ -11,9 +11,8 @@ struct loaded_object {
     char path[PATH_MAX];
 };
 
-static int take_object(struct dl_phdr_info *info, size_t size, void *context)
+static int take_object(struct dl_phdr_info *info, size_t, void *context)
 {
-    (void)size;
     struct loaded_object *object = context;
     if (object->skip--)
         return 0;

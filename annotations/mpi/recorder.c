@@ -2,7 +2,7 @@
 #include "annotations/mpi/mpi.h"
 
 /* A Fortran binding may call the C one, and MPI may call itself. */
-static _Thread_local unsigned depth;
+static thread_local unsigned depth;
 
 static tandem_zone enter(tandem_site *site, enum role role)
 {

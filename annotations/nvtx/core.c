@@ -76,15 +76,13 @@ struct bytes nvtx_text_of_handle(uint64_t handle)
     return known && known->data ? label_text(known->data) : NO_BYTES;
 }
 
-static struct label *register_string(nvtxDomainHandle_t domain, const char *text)
+static struct label *register_string(nvtxDomainHandle_t, const char *text)
 {
-    (void)domain;
     return string_named(recorder_text(text, TANDEM_STRLEN));
 }
 
-static struct label *register_string_wide(nvtxDomainHandle_t domain, const wchar_t *text)
+static struct label *register_string_wide(nvtxDomainHandle_t, const wchar_t *text)
 {
-    (void)domain;
     return string_named(nvtx_wide_text(text));
 }
 

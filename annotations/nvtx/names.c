@@ -120,9 +120,8 @@ nvtxResourceHandle_t nvtx_resource_create(nvtxDomainHandle_t domain,
 /* ---- Sync objects --------------------------------------------------------------------------- */
 
 /* A lock is known by its address, so the handle is a byte that serves as one. */
-static void *create_sync(nvtxDomainHandle_t domain, const nvtxSyncUserAttributes_t *attributes)
+static void *create_sync(nvtxDomainHandle_t, const nvtxSyncUserAttributes_t *attributes)
 {
-    (void)domain;
     void *lock = collector_allocate(1);
     tandem_lock_create(lock, NULL);
     struct bytes name =

@@ -1,5 +1,6 @@
 /* Records payloads, and is the entry point of NVTX's extensions. */
 #include <errno.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -93,12 +94,10 @@ struct product_walk {
     bool bad;
 };
 
-static void multiply(struct payload_walk *base, const char *key, struct payload_number number)
+static void multiply(struct payload_walk *base, const char *, struct payload_number number)
 {
-    (void)key;
     struct product_walk *walk = (struct product_walk *)base;
-    walk->bad |=
-        !number.is_integer || __builtin_mul_overflow(walk->product, number.integer, &walk->product);
+    walk->bad |= !number.is_integer || ckd_mul(&walk->product, walk->product, number.integer);
 }
 
 static bool count_in_payload(struct payload_walk *base, uint64_t index, uint64_t *count)

@@ -40,7 +40,7 @@ struct scalar {
 };
 
 #define C_TYPE(name, type) \
-    [TYPE(name)] = {(type)-1 < 1 ? FIELD_SIGNED : FIELD_UNSIGNED, sizeof(type), 0}
+    [TYPE(name)] = {(type) - 1 < 1 ? FIELD_SIGNED : FIELD_UNSIGNED, sizeof(type), 0}
 
 static struct scalar scalar_of(uint64_t type, enum nvtx_dialect dialect)
 {

@@ -3,68 +3,55 @@
 
 /* ---- Memory ---------------------------------------------------------------------------------- */
 
-void ___tracy_emit_memory_alloc(const void *address, size_t size, int32_t secure)
+void ___tracy_emit_memory_alloc(const void *address, size_t size, int32_t)
 {
-    (void)secure;
     tandem_memory_alloc(NULL, address, size, 0);
 }
 
-void ___tracy_emit_memory_alloc_callstack(const void *address, size_t size, int32_t depth,
-                                          int32_t secure)
+void ___tracy_emit_memory_alloc_callstack(const void *address, size_t size, int32_t depth, int32_t)
 {
-    (void)secure;
     tandem_memory_alloc(NULL, address, size, FROM_CALLER(depth));
 }
 
-void ___tracy_emit_memory_alloc_named(const void *address, size_t size, int32_t secure,
-                                      const char *pool)
+void ___tracy_emit_memory_alloc_named(const void *address, size_t size, int32_t, const char *pool)
 {
-    (void)secure;
     tandem_memory_alloc(pool, address, size, 0);
 }
 
 void ___tracy_emit_memory_alloc_callstack_named(const void *address, size_t size, int32_t depth,
-                                                int32_t secure, const char *pool)
+                                                int32_t, const char *pool)
 {
-    (void)secure;
     tandem_memory_alloc(pool, address, size, FROM_CALLER(depth));
 }
 
-void ___tracy_emit_memory_free(const void *address, int32_t secure)
+void ___tracy_emit_memory_free(const void *address, int32_t)
 {
-    (void)secure;
     tandem_memory_free(NULL, address, 0);
 }
 
-void ___tracy_emit_memory_free_callstack(const void *address, int32_t depth, int32_t secure)
+void ___tracy_emit_memory_free_callstack(const void *address, int32_t depth, int32_t)
 {
-    (void)secure;
     tandem_memory_free(NULL, address, FROM_CALLER(depth));
 }
 
-void ___tracy_emit_memory_free_named(const void *address, int32_t secure, const char *pool)
+void ___tracy_emit_memory_free_named(const void *address, int32_t, const char *pool)
 {
-    (void)secure;
     tandem_memory_free(pool, address, 0);
 }
 
-void ___tracy_emit_memory_free_callstack_named(const void *address, int32_t depth, int32_t secure,
+void ___tracy_emit_memory_free_callstack_named(const void *address, int32_t depth, int32_t,
                                                const char *pool)
 {
-    (void)secure;
     tandem_memory_free(pool, address, FROM_CALLER(depth));
 }
 
-void ___tracy_emit_memory_discard(const char *pool, int32_t secure)
+void ___tracy_emit_memory_discard(const char *pool, int32_t)
 {
-    (void)secure;
     tandem_memory_discard(pool);
 }
 
-void ___tracy_emit_memory_discard_callstack(const char *pool, int32_t secure, int32_t depth)
+void ___tracy_emit_memory_discard_callstack(const char *pool, int32_t, int32_t)
 {
-    (void)secure;
-    (void)depth;
     tandem_memory_discard(pool);
 }
 

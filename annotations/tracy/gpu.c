@@ -97,8 +97,8 @@ void ___tracy_emit_gpu_time_sync(struct ___tracy_gpu_time_sync_data data)
 }
 
 /* The plain calls are already thread-safe, and keep their order. */
-#define SERIAL(call)                                                                \
-    __typeof__(___tracy_emit_gpu_##call) ___tracy_emit_gpu_##call##_serial SAME_AS( \
+#define SERIAL(call)                                                            \
+    typeof(___tracy_emit_gpu_##call) ___tracy_emit_gpu_##call##_serial SAME_AS( \
         ___tracy_emit_gpu_##call)
 SERIAL(new_context);
 SERIAL(context_name);

@@ -19,10 +19,8 @@ static struct range {
     uintptr_t start, size;
 } constant_ranges[CONSTANT_RANGES_MAX];
 
-static int note_constant_ranges(struct dl_phdr_info *executable, size_t size, void *unused)
+static int note_constant_ranges(struct dl_phdr_info *executable, size_t, void *)
 {
-    (void)size;
-    (void)unused;
     size_t count = 0;
     for (size_t i = 0; i < executable->dlpi_phnum && count < CONSTANT_RANGES_MAX; i++) {
         const ElfW(Phdr) *segment = &executable->dlpi_phdr[i];
@@ -82,7 +80,7 @@ tandem_site *tandem_tracy_v1_site(const struct ___tracy_source_location_data *lo
 
 /* `turn` is odd while the place is lent. A lent location is the turn, and above it the index. */
 static struct loan {
-    _Alignas(64) _Atomic uint32_t turn;
+    alignas(64) _Atomic uint32_t turn;
     struct variant variant;
 } loans[LOANS];
 

@@ -28,7 +28,7 @@ static struct named_fiber {
     const char *address;
     tandem_fiber *fiber;
     char name[];
-} * _Atomic buckets[1 << BUCKET_BITS];
+} *_Atomic buckets[1 << BUCKET_BITS];
 
 /* A fiber is on one thread at a time, so no two threads add the same one. */
 static tandem_fiber *fiber_named(const char *name)

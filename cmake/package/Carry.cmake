@@ -1,6 +1,6 @@
 # Installs the libraries that the command needs from the kit, and the licence of everything that the
 # tarball takes from there. Portable.cmake sets the variables.
-cmake_policy(VERSION 3.22)
+cmake_policy(VERSION 4.4)
 
 set(libraries ${CMAKE_INSTALL_PREFIX}/${library_folder})
 set(carried "")

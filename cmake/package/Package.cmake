@@ -21,7 +21,6 @@ string(CONCAT CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Tandem profiles programs through zone macros, through Tracy, NVTX and ITT\n"
     "annotations, or by intercepting their CUDA, OpenCL, Vulkan and MPI calls.\n\n"
     "This package holds the command with its viewer, the libraries, and their\nheaders.")
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libunwind8) # loaded at the first call stack
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gfortran, libvulkan-dev, ocl-icd-opencl-dev")
 set(CPACK_DEBIAN_PACKAGE_CONFLICTS tandem-mass) # it has a /usr/bin/tandem too

@@ -1,9 +1,11 @@
-# Builds for aarch64 with Debian's cross compilers, and the arm64 packages that scripts/test-aarch64
-# unpacks into CMAKE_SYSROOT.
+# Builds for aarch64 with Clang, Debian's cross linker, and the arm64 packages that
+# scripts/test-aarch64 unpacks into CMAKE_SYSROOT.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
-set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
-set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+set(CMAKE_C_COMPILER clang-22)
+set(CMAKE_C_COMPILER_TARGET aarch64-linux-gnu)
+set(CMAKE_CXX_COMPILER clang++-22)
+set(CMAKE_CXX_COMPILER_TARGET aarch64-linux-gnu)
 set(CMAKE_Fortran_COMPILER NOTFOUND CACHE FILEPATH "Fortran compiler")
 set(CMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit ON)
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L ${CMAKE_SYSROOT})

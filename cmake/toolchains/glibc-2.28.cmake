@@ -16,6 +16,6 @@ set(PKG_CONFIG_ARGN --define-prefix CACHE STRING "Arguments of pkg-config")
 # Nothing that is linked statically is exported, so no program can bind to it or stand in for it.
 foreach(kind EXE SHARED MODULE)
     string(JOIN " " CMAKE_${kind}_LINKER_FLAGS_INIT -Wl,--exclude-libs,ALL,--as-needed,-z,defs
-           -Wl,--enable-new-dtags -static-libgcc
+           -static-libgcc
            "\"-L${TANDEM_PORTABLE_KIT}/lib\"" "\"-Wl,-rpath-link,${TANDEM_PORTABLE_KIT}/lib\"")
 endforeach()

@@ -2,8 +2,6 @@
 #ifndef TANDEM_EXAMPLES_VULKAN_SETUP_H
 #define TANDEM_EXAMPLES_VULKAN_SETUP_H
 
-#include <stdbool.h>
-
 #include <vulkan/vulkan.h>
 
 #define CHECK(call) vulkan_check(call, #call)

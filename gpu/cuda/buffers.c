@@ -16,7 +16,7 @@ enum {
 struct loan {
     struct loan *next;
     uint64_t number;
-    _Alignas(64) uint8_t bytes[BUFFER_BYTES];
+    alignas(64) uint8_t bytes[BUFFER_BYTES];
 };
 
 /* A lock of their own, so that a launch that needs a buffer never waits for records to be read. */
@@ -39,7 +39,7 @@ static void CUPTIAPI lend(uint8_t **bytes, size_t *size, size_t *records_max)
         buffers.spare = loan->next;
         buffers.spare_count--;
     } else if (buffers.out_count < BUFFERS_MAX || !buffers.may_refuse) {
-        loan = aligned_alloc(_Alignof(struct loan), sizeof *loan);
+        loan = aligned_alloc(alignof(struct loan), sizeof *loan);
     }
     if (loan) {
         loan->number = ++buffers.lent;
@@ -54,10 +54,8 @@ static void CUPTIAPI lend(uint8_t **bytes, size_t *size, size_t *records_max)
     errno = saved_errno;
 }
 
-static void CUPTIAPI take_back(CUcontext cuda, uint32_t stream, uint8_t *bytes, size_t size,
-                               size_t used)
+static void CUPTIAPI take_back(CUcontext, uint32_t, uint8_t *bytes, size_t, size_t used)
 {
-    (void)cuda, (void)stream, (void)size;
     int saved_errno = errno;
     if (bytes && used)
         records_read(bytes, used);

@@ -9,7 +9,7 @@
 static struct call *calls[CUPTI_DRIVER_TRACE_CBID_SIZE];
 
 /* The calling thread's call. */
-static __thread struct {
+static thread_local struct {
     uint32_t depth; /* calls that the driver makes to itself are ignored */
     tandem_zone zone;
     uint64_t ticks;

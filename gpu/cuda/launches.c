@@ -26,9 +26,9 @@ enum {
 /* ---- The log: any thread writes, and whoever has the lock reads ----------------------------- */
 
 static struct {
-    _Alignas(64) _Atomic uint32_t claimed;
-    _Alignas(64) _Atomic uint32_t read;
-    _Alignas(64) struct slot {
+    alignas(64) _Atomic uint32_t claimed;
+    alignas(64) _Atomic uint32_t read;
+    alignas(64) struct slot {
         uint64_t ticks, stream_key;
         uint32_t correlation, thread, kind;
         _Atomic uint32_t written; /* its position plus one, once the rest is there */
@@ -115,7 +115,7 @@ struct details {
 
 /* One cache line, since one thread may open it and another close it. */
 struct launch {
-    _Alignas(64) struct launch *next;
+    alignas(64) struct launch *next;
     struct launch *previous, *same_bucket;
     uint64_t id; /* 0: it was made during a pause */
     uint64_t ticks;
@@ -252,7 +252,7 @@ static struct launch *new_launch(void)
     if (launches.count >= LAUNCHES_MAX)
         give_up(oldest());
     if (!launches.spare) {
-        struct launch *slab = aligned_alloc(_Alignof(struct launch), SLAB * sizeof *slab);
+        struct launch *slab = aligned_alloc(alignof(struct launch), SLAB * sizeof *slab);
         if (!slab)
             return NULL;
         for (size_t i = 0; i < SLAB; i++)

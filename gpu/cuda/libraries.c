@@ -50,9 +50,8 @@ const char *driver_load(void)
 }
 
 /* Python wheels may rename the file, so only the start of its name is compared. */
-static int find_loaded(struct dl_phdr_info *module, size_t size, void *path)
+static int find_loaded(struct dl_phdr_info *module, size_t, void *path)
 {
-    (void)size;
     const char *name = basename(module->dlpi_name);
     if (strncmp(name, "libcupti.", 9) != 0 && strncmp(name, "libcupti-", 9) != 0)
         return 0;

@@ -3,7 +3,6 @@
 #define TANDEM_GPU_CUDA_LIBRARIES_H
 
 #include <cupti.h>
-#include <stdbool.h>
 
 /* Newer headers rename this to a version that older drivers lack. */
 #undef cuEventElapsedTime
@@ -51,7 +50,7 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
     X(cuptiSubscribe)                    \
     X(cuptiUnsubscribe)
 
-#define LIBRARY_MEMBER(name) __typeof__(name) *(name);
+#define LIBRARY_MEMBER(name) typeof(name) *(name);
 extern struct driver {
     DRIVER_FUNCTIONS(LIBRARY_MEMBER)
 } driver;

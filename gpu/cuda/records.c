@@ -85,15 +85,14 @@ static void describe_kernel(struct kernel *kernel, const CUpti_ActivityKernel9 *
 }
 
 /* These fields have the same names, at different offsets, in each kind of record. */
-#define WORK_OF(record, kind, seen)                                                        \
-    {                                                                                      \
-        .result = {.work = (kind),                                                         \
-                   .start = (record)->start,                                               \
-                   .end = (record)->end,                                                   \
-                   .seen_ticks = (seen)},                                                  \
-        .place = {(record)->deviceId, (record)->streamId}, .context = (record)->contextId, \
-        .correlation = (record)->correlationId                                             \
-    }
+#define WORK_OF(record, kind, seen)                     \
+    {.result = {.work = (kind),                         \
+                .start = (record)->start,               \
+                .end = (record)->end,                   \
+                .seen_ticks = (seen)},                  \
+     .place = {(record)->deviceId, (record)->streamId}, \
+     .context = (record)->contextId,                    \
+     .correlation = (record)->correlationId}
 
 static void read_kernel(const CUpti_ActivityKernel9 *record, uint64_t buffer, uint64_t seen_ticks)
 {

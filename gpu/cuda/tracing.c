@@ -69,9 +69,8 @@ uint32_t place_track(struct place place)
 
 /* CUPTI's default clock is kept, though it may step: with a timestamp callback, versions 12.6 to
  * 13.0 can lose kernel times. */
-static void calibrate(struct gpu_source *source)
+static void calibrate(struct gpu_source *)
 {
-    (void)source;
     struct clock_sample best = {0};
     for (int i = 0; i < SAMPLE_TRIES && !failed; i++) {
         uint64_t ns = 0, before = tandem_gpu_host_ticks();
@@ -102,9 +101,8 @@ void tracing_flush(void)
     flush(0);
 }
 
-static bool collect(struct gpu_source *source)
+static bool collect(struct gpu_source *)
 {
-    (void)source;
     static uint64_t flushed_ns;
     uint64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
     if (buffers_are_scarce() || now_ns - flushed_ns >= FLUSH_EVERY_NS) {
@@ -119,9 +117,8 @@ static bool collect(struct gpu_source *source)
 }
 
 /* It waits for no work, and leaves CUPTI attached: cuptiFinalize() races with other threads. */
-static void finish(struct gpu_source *source)
+static void finish(struct gpu_source *)
 {
-    (void)source;
     engine_method = METHOD_NONE;
     flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     launches_finish();
@@ -134,10 +131,9 @@ void tracing_calibrate(void)
     tandem_gpu_source_calibrate(&source);
 }
 
-static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+static void CUPTIAPI on_callback(void *, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data)
 {
-    (void)unused;
     if (TANDEM_LIKELY(domain == CUPTI_CB_DOMAIN_DRIVER_API)) {
         calls_observe(id, data);
     } else if ((int)domain == DOMAIN_STATE && id == STATE_FATAL_ERROR &&

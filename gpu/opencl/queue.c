@@ -36,7 +36,7 @@ static struct engine {
 } engine = {.mutex = PTHREAD_MUTEX_INITIALIZER, .collecting = PTHREAD_MUTEX_INITIALIZER};
 
 /* Releasing an object may run the program's destructor callbacks, which may release a queue. */
-static __thread bool is_collecting;
+static thread_local bool is_collecting;
 
 /* ---- Collecting ----------------------------------------------------------------------------- */
 
@@ -153,9 +153,8 @@ static bool collect_queues(bool thorough)
     return worked;
 }
 
-static bool collect(struct gpu_source *source)
+static bool collect(struct gpu_source *)
 {
-    (void)source;
     return collect_queues(false);
 }
 
@@ -167,16 +166,14 @@ static void sample_clocks(bool wait)
     leave();
 }
 
-static void calibrate(struct gpu_source *source)
+static void calibrate(struct gpu_source *)
 {
-    (void)source;
     if (!engine.exiting)
         sample_clocks(false);
 }
 
-static void finish(struct gpu_source *source)
+static void finish(struct gpu_source *)
 {
-    (void)source;
     collect_queues(true);
     sample_clocks(true);
     engine.exiting = true;
@@ -352,7 +349,7 @@ void tandem_cl_engine_close(tandem_cl_context *queue)
 
 tandem_cl_context *tandem_cl_engine_find(cl_command_queue handle)
 {
-    static __thread struct found {
+    static thread_local struct found {
         cl_command_queue handle;
         tandem_cl_context *queue;
         uint64_t closings;

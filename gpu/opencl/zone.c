@@ -27,7 +27,7 @@ struct thread {
     cl_event slots[SLOTS]; /* what tandem_cl_event() points to; NULL until the driver fills one */
 };
 
-static __thread struct thread *self __attribute__((tls_model("initial-exec")));
+static thread_local struct thread *self __attribute__((tls_model("initial-exec")));
 static pthread_key_t thread_key;
 
 static const char too_much[] = "OpenCL work was dropped: too much on its queue is unfinished";

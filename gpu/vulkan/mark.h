@@ -8,7 +8,7 @@
  * release before any use of the same handle, so a relaxed read is enough. */
 extern _Atomic uint64_t recording_partings;
 
-extern _Thread_local struct found_recording {
+extern thread_local struct found_recording {
     VkCommandBuffer handle;
     struct recording *recording;
     uint64_t partings;

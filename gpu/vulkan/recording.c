@@ -7,7 +7,7 @@ enum {
 };
 
 _Atomic uint64_t recording_partings;
-_Thread_local struct found_recording recording_last_found;
+thread_local struct found_recording recording_last_found;
 
 struct recording *recording_find(struct device *device, VkCommandBuffer handle)
 {

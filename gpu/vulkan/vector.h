@@ -3,7 +3,6 @@
 #ifndef TANDEM_GPU_VULKAN_VECTOR_H
 #define TANDEM_GPU_VULKAN_VECTOR_H
 
-#include <stdbool.h>
 #include <stdlib.h>
 
 #define VECTOR(type)            \
@@ -25,7 +24,7 @@ static inline void *vector_grown(void *items, size_t *capacity, size_t wanted, s
 #define VECTOR_RESERVE(vector, extra)                                                             \
     ((vector).count + (extra) <= (vector).capacity ||                                             \
      ((vector).items = vector_grown((vector).items, &(vector).capacity, (vector).count + (extra), \
-                                    sizeof(__typeof__(*(vector).items))),                         \
+                                    sizeof(typeof(*(vector).items))),                             \
       (vector).count + (extra) <= (vector).capacity))
 
 /* Adds an item, and says whether it could. */

@@ -1,9 +1,8 @@
 /* The advisor_annotate module. */
 #include "tests/annotations/describe.h"
 
-static void every_annotation_is_recorded(void **state)
+static void every_annotation_is_recorded(void **)
 {
-    (void)state;
     char *rest;
     unsigned long small =
         strtoul(run_ok("tandem record -o t.tandem advisor-fortran").out, &rest, 10);
@@ -23,9 +22,8 @@ static void every_annotation_is_recorded(void **state)
     assert_int_equal(json_array_size(json_object_get(suitability(""), "sites")), 1);
 }
 
-static void without_a_collector_nothing_happens(void **state)
+static void without_a_collector_nothing_happens(void **)
 {
-    (void)state;
     assert_string_equal(run_ok("env -u INTEL_LIBITTNOTIFY64 advisor-fortran").err, "");
     assert_string_equal(run_ok("INTEL_LIBITTNOTIFY64=./missing.so advisor-fortran").err, "");
     assert_string_equal(run_ok("INTEL_LIBITTNOTIFY64=libm.so.6 advisor-fortran").err, "");

@@ -132,9 +132,8 @@ static void pauses(void)
     task("detached");
 }
 
-static void read_microseconds(__itt_clock_info *info, void *unused)
+static void read_microseconds(__itt_clock_info *info, void *)
 {
-    (void)unused;
     *info = (__itt_clock_info){1000000, clock_read_ns(CLOCK_MONOTONIC_RAW) / 1000};
 }
 

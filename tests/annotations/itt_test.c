@@ -1,9 +1,8 @@
 /* ITT and Advisor's annotations, from programs built on Intel's headers and library. */
 #include "tests/annotations/describe.h"
 
-static void tasks_and_early_handles(void **state)
+static void tasks_and_early_handles(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("itt-program tasks");
     assert_string_equal(describe(loaded),
                         "app:early\n"
@@ -17,17 +16,15 @@ static void tasks_and_early_handles(void **state)
     assert_string_equal(loaded->zones.items[0].track->name, "boss");
 }
 
-static void overlapped_tasks_regions_and_events(void **state)
+static void overlapped_tasks_regions_and_events(void **)
 {
-    (void)state;
     assert_described("itt-program overlapped",
                      "~app:first key='text'\n~app:second\n~app:region\n~event\n"
                      "message event\nmessage tick\n");
 }
 
-static void metadata(void **state)
+static void metadata(void **)
 {
-    (void)state;
     assert_described("itt-program metadata",
                      "app:outer u64=7\n"
                      " app:inner s16='[-1,2]' real='0.5' text='abc' metadata='tile 4'\n"
@@ -36,9 +33,8 @@ static void metadata(void **state)
                      "problem 1 ITT metadata was left out: it has no data or an unknown type\n");
 }
 
-static void frames_counters_locks_and_heaps(void **state)
+static void frames_counters_locks_and_heaps(void **)
 {
-    (void)state;
     assert_described(
         "itt-program others",
         "frame app begin\nframe app end\nframe app begin\nframe app end\nframe app begin\nframe "
@@ -51,16 +47,14 @@ static void frames_counters_locks_and_heaps(void **state)
         "allocate arena\nfree arena\n");
 }
 
-static void pauses(void **state)
+static void pauses(void **)
 {
-    (void)state;
     assert_described("itt-program pauses", "app:across\n app:seen\n");
 }
 
 /* The thread may be preempted between reading the program's clock and the recorder's. */
-static void a_clock_of_the_programs(void **state)
+static void a_clock_of_the_programs(void **)
 {
-    (void)state;
     int64_t error_ns = INT64_MAX;
     for (int try = 0; try < 5 && error_ns > 100000; try++) {
         char *rest;
@@ -72,9 +66,8 @@ static void a_clock_of_the_programs(void **state)
     assert_in_range(error_ns, 0, 100000);
 }
 
-static void every_advisor_annotation(void **state)
+static void every_advisor_annotation(void **)
 {
-    (void)state;
     assert_described("advisor-program everything",
                      "(observation disabled)\n" /* Intel's header does that as it starts */
                      "loop\n row\n  inner\n   cell\n row\n  inner\n   cell\n"
@@ -92,9 +85,8 @@ static void every_advisor_annotation(void **state)
     assert_true(json_integer_value(json_object_get(result, "paused_ns")) >= 20000000);
 }
 
-static void advisor_mistakes_are_reported(void **state)
+static void advisor_mistakes_are_reported(void **)
 {
-    (void)state;
     record("advisor-program mistakes");
     const char *out = run_ok("tandem suitability t.tandem --cores 4").out;
     assert_contains(out, "  a site was ended when none was open\n");
@@ -110,9 +102,8 @@ static void advisor_mistakes_are_reported(void **state)
 }
 
 /* The program cannot time its own loading, which a busy machine may stretch. */
-static void the_time_before_the_first_annotation_counts(void **state)
+static void the_time_before_the_first_annotation_counts(void **)
 {
-    (void)state;
     double expected = 0;
     json_t *result = NULL;
     for (int try = 0; try < 5; try++) {

@@ -1,9 +1,8 @@
 /* NVTX and its extensions, from programs built on NVIDIA's headers. */
 #include "tests/annotations/describe.h"
 
-static void ranges_and_marks(void **state)
+static void ranges_and_marks(void **)
 {
-    (void)state;
     assert_described("nvtx-program ranges",
                      "plain\n"
                      " wide \u00e9\U0001F600\n"
@@ -22,9 +21,8 @@ static void ranges_and_marks(void **state)
     assert_contains(run_ok("tandem stats t.tandem --format csv").out, ",NVTX,solver,0");
 }
 
-static void scalar_payloads(void **state)
+static void scalar_payloads(void **)
 {
-    (void)state;
     assert_described("nvtx-program scalars", "n payload=18446744073709551615\n"
                                              "n payload='-9223372036854775808'\n"
                                              "n payload='0.30000000000000004'\n"
@@ -33,9 +31,8 @@ static void scalar_payloads(void **state)
                                              "n payload='0.1'\n");
 }
 
-static void domains_interleave(void **state)
+static void domains_interleave(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("nvtx-program interleaved");
     assert_string_equal(describe(loaded), "a:first\n"
                                           " b:second (first part)\n"
@@ -48,9 +45,8 @@ static void domains_interleave(void **state)
     assert_true(second->end_ns > find_zone(loaded, "fourth")->start_ns + 900000);
 }
 
-static void deep_stacks_and_many_names(void **state)
+static void deep_stacks_and_many_names(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("nvtx-program deep");
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "level"), 1000);
     assert_int_equal(count_zones(loaded, TRACK_ASYNC, NULL), 40000);
@@ -59,9 +55,8 @@ static void deep_stacks_and_many_names(void **state)
     assert_int_equal(count_problems(loaded, ""), 0);
 }
 
-static void threads_and_their_names(void **state)
+static void threads_and_their_names(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("nvtx-program threads");
     assert_string_equal(describe(loaded), "wait\nwork\nwork\n"
                                           "~endless?\n"
@@ -74,9 +69,8 @@ static void threads_and_their_names(void **state)
     assert_string_equal(find_zone(loaded, "crossing")->span.origin->name, "boss");
 }
 
-static void sync_objects_and_counters(void **state)
+static void sync_objects_and_counters(void **)
 {
-    (void)state;
     assert_described("nvtx-program locks",
                      "lock create\nlock name queue\nlock wait\nlock give up\nlock wait\n"
                      "lock acquired\nlock release\nlock destroy\nlock name mutex\n");
@@ -89,9 +83,8 @@ static void sync_objects_and_counters(void **state)
         "problem 1 an NVTX counter was sampled that is not registered\n");
 }
 
-static void shared_objects_and_forks(void **state)
+static void shared_objects_and_forks(void **)
 {
-    (void)state;
     assert_described("nvtx-program plugin " TEST_PROGRAMS "/libnvtx-plugin.so",
                      "host\n plugin\n plugin\n");
 #ifndef __SANITIZE_THREAD__ /* which supports no threads in the child of a threaded process */
@@ -99,9 +92,8 @@ static void shared_objects_and_forks(void **state)
 #endif
 }
 
-static void threads_share_names_and_schemas(void **state)
+static void threads_share_names_and_schemas(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("nvtx-program crowd");
     assert_int_equal(count_zones(loaded, TRACK_THREAD, NULL), 4 * 2000);
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "name 1999"), 4);
@@ -110,25 +102,22 @@ static void threads_share_names_and_schemas(void **state)
     assert_int_equal(count_problems(loaded, ""), 0);
 }
 
-static void a_range_is_a_capture_range(void **state)
+static void a_range_is_a_capture_range(void **)
 {
-    (void)state;
     assert_described("--capture-range zone:step nvtx-program steps",
                      "step\n inside\nstep\n inside\nstep\n inside\nstep\n inside\n");
 }
 
-static void another_tool_is_left_alone(void **state)
+static void another_tool_is_left_alone(void **)
 {
-    (void)state;
     assert_contains(run_ok("NVTX_INJECTION64_PATH=./other.so tandem record true").err,
                     "NVTX is not recorded: NVTX_INJECTION64_PATH already names ./other.so");
 }
 
 #define PLAIN "a='-1' b=18446744073709551615 c='[1,-2,3]' d='1e-300' e='six456' field6='0xabc'\n"
 
-static void static_schemas(void **state)
+static void static_schemas(void **)
 {
-    (void)state;
     assert_described(
         "payload-program fixed",
         "plain " PLAIN "unsized " PLAIN
@@ -139,9 +128,8 @@ static void static_schemas(void **state)
     assert_contains(run_ok("tandem export t.tandem --format csv").out, ",a=1 b=2,");
 }
 
-static void nested_dynamic_and_union_schemas(void **state)
+static void nested_dynamic_and_union_schemas(void **)
 {
-    (void)state;
     assert_described(
         "payload-program nested",
         "nested tag=116 corners[0].x='0.5' corners[0].y=1 corners[1].x='1.5' corners[1].y=2 "
@@ -157,9 +145,8 @@ static void nested_dynamic_and_union_schemas(void **state)
                                                "inside items[0].whole=6 items[1].real='0.25'\n");
 }
 
-static void pointers_and_event_attributes(void **state)
+static void pointers_and_event_attributes(void **)
 {
-    (void)state;
     assert_described("payload-program pointers",
                      "pointers within='[5,6]' copied='deep' not_copied='0x10' wild='0x20' "
                      "handle='kept' payload=2\n"
@@ -177,9 +164,8 @@ static void pointers_and_event_attributes(void **state)
 
 #define RAW " bytes='c8020304'\n"
 
-static void bad_payloads_are_bytes(void **state)
+static void bad_payloads_are_bytes(void **)
 {
-    (void)state;
     assert_described(
         "payload-program bad",
         "unknown" RAW "short" RAW "long array" RAW "no end" RAW "no member" RAW "no type" RAW
@@ -192,18 +178,16 @@ static void bad_payloads_are_bytes(void **state)
         "problem 1 an NVTX schema has an entry of an unknown or bad type\n");
 }
 
-static void schemas_without_end_are_cut_short(void **state)
+static void schemas_without_end_are_cut_short(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("payload-program endless");
     assert_contains(describe(loaded), "nested bytes='01'\npointers bytes='");
     assert_int_equal(count_problems(loaded, "was not decoded"), 2);
 }
 
 /* The collector and the reader must agree: each payload that is shown as bytes was counted. */
-static void random_schemas_stay_in_bounds(void **state)
+static void random_schemas_stay_in_bounds(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("payload-program random_schemas");
     assert_int_equal(count_zones(loaded, TRACK_THREAD, NULL), 20000);
     size_t raw = 0;
@@ -214,9 +198,8 @@ static void random_schemas_stay_in_bounds(void **state)
 }
 
 #ifdef DOUBLE_FOLDER
-static void gpu_work_belongs_to_its_range(void **state)
+static void gpu_work_belongs_to_its_range(void **)
 {
-    (void)state;
     run_ok("env -u CUDA_INJECTION64_PATH LD_LIBRARY_PATH=" DOUBLE_FOLDER
            " tandem record -o t.tandem nvtx-gpu-program");
     assert_string_equal(run_ok("tandem export t.tandem --format csv | grep ^gpu | sort -t, -k8n | "

@@ -2,9 +2,8 @@
 #include "tests/annotations/describe.h"
 #include "tool/analysis/replay.h"
 
-static void regions_are_frames_and_criticals_are_locks(void **state)
+static void regions_are_frames_and_criticals_are_locks(void **)
 {
-    (void)state;
     run_ok("cp " SOURCES "/openmp_program.c . && " CLANG
            " -g -fopenmp openmp_program.c -o program");
     struct loaded *loaded = record("./program");

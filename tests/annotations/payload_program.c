@@ -51,7 +51,7 @@ static void fixed(void)
         char e[6];
         int hidden;
         uintptr_t f;
-    } plain = {-1, UINT64_MAX, {1, -2, 3}, 1e-300, "six456", 9, 0xabc};
+    } plain = {-1, UINT64_MAX, {1, -2, 3}, 1e-300, {'s', 'i', 'x', '4', '5', '6'}, 9, 0xabc};
     uint64_t schema = SCHEMA(STATIC, 0, {0, TYPE(INT8), "a"}, {0, TYPE(UINT64), "b"},
                              {FLAG(ARRAY_FIXED_SIZE), TYPE(SHORT), "c", NULL, 3},
                              {0, TYPE(DOUBLE), "d"}, {0, TYPE(CSTRING), "e", NULL, 6},

@@ -9,9 +9,8 @@ static void write_script(const char *text)
     assert_int_equal(fclose(file), 0);
 }
 
-static void every_function_is_a_range(void **state)
+static void every_function_is_a_range(void **)
 {
-    (void)state;
     write_script("def leaf(): pass\n"
                  "def branch():\n"
                  "    for i in range(3): leaf()\n"
@@ -23,9 +22,8 @@ static void every_function_is_a_range(void **state)
     assert_string_equal(branch->site->file, "nvtx.py");
 }
 
-static void annotations_and_numpy_payloads(void **state)
+static void annotations_and_numpy_payloads(void **)
 {
-    (void)state;
     write_script(
         "import nvtx, numpy\n"
         "with nvtx.annotate('load', color='red', domain='io', category='disk', payload=-2):\n"

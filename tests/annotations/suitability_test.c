@@ -15,9 +15,8 @@ static const json_t *site(const json_t *result, size_t index, const char *name)
     return found;
 }
 
-static void amdahls_law(void **state)
+static void amdahls_law(void **)
 {
-    (void)state;
     json_t *result = predict("100[a768{(1)}]156", "--cores 12");
     assert_speedup(result, 1 / (0.25 + 0.75 / 12), "serial part");
     assert_speedup(site(result, 0, "a"), 12, "none");
@@ -31,16 +30,14 @@ static void amdahls_law(void **state)
     assert_speedup(suitability("--cores 1"), 1, "none");
 }
 
-static void one_long_task(void **state)
+static void one_long_task(void **)
 {
-    (void)state;
     assert_speedup(predict("[a(100)200{(1)}]", "--cores 8"), 3, "imbalance");
     assert_speedup(predict("[a200{(1)}(100)]", "--cores 8"), 300.0 / (25 + 100), "imbalance");
 }
 
-static void locks(void **state)
+static void locks(void **)
 {
-    (void)state;
     assert_speedup(predict("[a100{(+x5-x)}]", "--cores 8"), 1, "lock contention");
     assert_speedup(predict("[a1000{(3+x+x1-x-x)}]", "--cores 16"), 4, "lock contention");
     assert_speedup(predict("[a100{(+x5-x)(+y5-y)}]", "--cores 8"), 2, "lock contention");
@@ -48,23 +45,20 @@ static void locks(void **state)
     assert_speedup(predict("[a400{(+x1-x98+x1-x)}]", "--cores 4"), 4, "none");
 }
 
-static void small_tasks(void **state)
+static void small_tasks(void **)
 {
-    (void)state;
     json_t *result = predict("u[a20000{(1)}]", "--cores 4 --task-overhead 1us --site-overhead 0");
     double task_ns = json_number_value(json_object_get(result, "serial_ns")) / 20000;
     assert_speedup(result, 4 * task_ns / (task_ns + 1000), "tasks too small");
 }
 
-static void code_between_tasks_is_serial(void **state)
+static void code_between_tasks_is_serial(void **)
 {
-    (void)state;
     assert_speedup(site(predict("[a500{1(3)}]", "--cores 16"), 0, "a"), 4, "serial part");
 }
 
-static void nested_sites_share_the_cores(void **state)
+static void nested_sites_share_the_cores(void **)
 {
-    (void)state;
     json_t *result = predict("[a2{([b64{(1)}])}]", "--cores 8");
     assert_speedup(site(result, 0, "a"), 8, "none");
     assert_speedup(site(result, 1, "b"), 8, "none");
@@ -73,9 +67,8 @@ static void nested_sites_share_the_cores(void **state)
     assert_int_equal(json_integer_value(json_object_get(site(result, 0, "a"), "instances")), 7);
 }
 
-static void long_steps_and_deadlocks(void **state)
+static void long_steps_and_deadlocks(void **)
 {
-    (void)state;
     assert_speedup(predict("[a4{(50000)}]", "--cores 4"), 4, "none");
     json_t *result = predict("[a(+x1+y-y-x)(+y1+z-z-y)(+z1+x-x-z)]", "--cores 4");
     assert_speedup(result, 3, "imbalance");
@@ -83,9 +76,8 @@ static void long_steps_and_deadlocks(void **state)
                     "0x78, then 0x79, then 0x7a, then 0x78");
 }
 
-static void formats_and_errors(void **state)
+static void formats_and_errors(void **)
 {
-    (void)state;
     predict("[a8{(9)}]", "");
     assert_contains(run_ok("tandem suitability t.tandem --cores 4").out,
                     "would run 4.00 times as fast");

@@ -30,9 +30,8 @@ static json_t *row_named(json_t *rows, const char *name)
     return NULL;
 }
 
-static void bad_usage_is_status_2_and_names_the_cause(void **state)
+static void bad_usage_is_status_2_and_names_the_cause(void **)
 {
-    (void)state;
     const char *cases[][2] = {{"", "Usage"},
                               {"frobnicate", "no command \"frobnicate\""},
                               {"record", "needs a command"},
@@ -56,9 +55,8 @@ static void bad_usage_is_status_2_and_names_the_cause(void **state)
     assert_contains(run_ok("tandem --version").out, "trace format 1");
 }
 
-static void record_is_transparent(void **state)
+static void record_is_transparent(void **)
 {
-    (void)state;
     struct outcome outcome = run("echo in | tandem record -o t.tandem sh -c 'cat; exit 42'");
     assert_int_equal(outcome.status, 42);
     assert_string_equal(outcome.out, "in\n");
@@ -71,9 +69,8 @@ static void record_is_transparent(void **state)
                             run_ok("trap '' USR1; %s", probes[i]).out);
 }
 
-static void record_gathers_children_into_one_file(void **state)
+static void record_gathers_children_into_one_file(void **)
 {
-    (void)state;
     run_ok("mkdir 'a földer' && cd 'a földer' && tandem record -o 'r [1].tandem' -- "
            "sh -c 'api-program tree & cd /; sh -c \"api-program tree\"; wait'");
     assert_string_equal(run_ok("ls 'a földer'").out, "r [1].tandem\n");
@@ -82,9 +79,8 @@ static void record_gathers_children_into_one_file(void **state)
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "root"), 2);
 }
 
-static void record_leaves_a_lingering_child_its_file(void **state)
+static void record_leaves_a_lingering_child_its_file(void **)
 {
-    (void)state;
     struct outcome outcome =
         run_ok("mkfifo in out; exec 3<>in; tandem record -o t.tandem sh -c "
                "'lifetime-program waits_for_input <in >out 3>&- & read -r ready <out'; "
@@ -94,9 +90,8 @@ static void record_leaves_a_lingering_child_its_file(void **state)
     assert_string_equal(run_ok("ls -d t.*").out, "t.tandem\n");
 }
 
-static void record_names_its_file_and_overwrites_only_when_told(void **state)
+static void record_names_its_file_and_overwrites_only_when_told(void **)
 {
-    (void)state;
     run_ok("tandem record api-program tree && test -s api-program.tandem");
     run_ok("SLURM_PROCID=17 tandem record -o r.%%r.%%h.%%%% true && test -s r.17.$(uname -n).%%");
     run_ok("sh -c 'echo $$ >pid; exec tandem record -o p.%%p true' && test -s p.$(cat pid)");
@@ -116,9 +111,8 @@ static void record_names_its_file_and_overwrites_only_when_told(void **state)
     run_ok("test ! -e ran");
 }
 
-static void stats_has_the_documented_fields(void **state)
+static void stats_has_the_documented_fields(void **)
 {
-    (void)state;
     run_ok("tandem record -o t.tandem api-program timed");
     json_t *rows = parse(run_ok("tandem stats t.tandem --format json").out);
     json_t *timed = json_array_get(rows, 0), *nap = row_named(rows, "nap");
@@ -142,9 +136,8 @@ static void stats_has_the_documented_fields(void **state)
     assert_contains(run_ok("tandem stats t.tandem --from 1h").err, "before --from");
 }
 
-static void csv_has_a_row_for_each_zone(void **state)
+static void csv_has_a_row_for_each_zone(void **)
 {
-    (void)state;
     run_ok("tandem record -o t.tandem device-program nests && "
            "tandem export t.tandem --format csv -o out.csv");
     const char *csv = run_ok("cat out.csv").out;
@@ -170,9 +163,8 @@ static void csv_has_a_row_for_each_zone(void **state)
     assert_string_equal(run_ok("ls").out, "out.csv\nspool\nt.tandem\n");
 }
 
-static void names_stay_text_everywhere(void **state)
+static void names_stay_text_everywhere(void **)
 {
-    (void)state;
     run_ok("tandem record -o t.tandem api-program awkward_names");
     json_t *rows = parse(run_ok("tandem stats t.tandem --format json").out);
     const char *names[] = {"a,b", "say \"hi\"", "=1+1", "two\nlines", "bad\uFFFD\uFFFD", "日本語"};
@@ -191,9 +183,8 @@ static void names_stay_text_everywhere(void **state)
     assert_contains(table, "\\x1b[31mred");
 }
 
-static void info_describes_the_trace(void **state)
+static void info_describes_the_trace(void **)
 {
-    (void)state;
     run_ok("tandem record -o t.tandem device-program nests");
     json_t *root = parse(run_ok("tandem info t.tandem --format json").out);
     json_t *process = json_array_get(json_object_get(root, "processes"), 0);
@@ -209,9 +200,8 @@ static void info_describes_the_trace(void **state)
     assert_contains(table, "Nothing was dropped or misused");
 }
 
-static void quantities_read_well(void **state)
+static void quantities_read_well(void **)
 {
-    (void)state;
     assert_string_equal(text_duration(999).text, "999 ns");
     assert_string_equal(text_duration(999600).text, "1.00 ms");
     assert_string_equal(text_duration(12345678900).text, "12.3 s");

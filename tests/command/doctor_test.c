@@ -13,9 +13,8 @@ static void expect(const char *environment, const char *subjects, int status, co
     assert_string_equal(run_ok("ls -A spool").out, "");
 }
 
-static void the_recorder_and_its_clock(void **state)
+static void the_recorder_and_its_clock(void **)
 {
-    (void)state;
     expect("", "zones stacks", 0, "zones    ok       a zone costs", "stacks   ok");
     expect("", "clock threads", 0, "of CLOCK_MONOTONIC_RAW on", "threads  ok");
     expect("TANDEM_CLOCK=os", "clock", 0, "limited  clock_gettime()", "unset TANDEM_CLOCK");
@@ -24,27 +23,24 @@ static void the_recorder_and_its_clock(void **state)
     assert_contains(run("tandem doctor metal").err, "no subject \"metal\"");
 }
 
-static void collectors(void **state)
+static void collectors(void **)
 {
-    (void)state;
     expect("", "itt mpi", 0, "ITT      ok", "MPI      ok");
     expect("INTEL_LIBITTNOTIFY64=vtune.so", "itt", 1, "already names vtune.so", "Fix: unset");
 }
 
 /* The sanitizers would report what the drivers leak. */
 #ifndef SANITIZED
-static void opencl(void **state)
+static void opencl(void **)
 {
-    (void)state;
     if (!HAS_OPENCL)
         skip();
     expect("", "opencl", 0, "OpenCL   ok", "placed within");
     expect("OCL_ICD_VENDORS=/none", "opencl", 1, "OpenCL   absent", "Fix: install");
 }
 
-static void vulkan(void **state)
+static void vulkan(void **)
 {
-    (void)state;
     if (!HAS_VULKAN)
         skip();
     expect("", "vulkan", 0, "Vulkan   ok", "placed within");
@@ -52,9 +48,8 @@ static void vulkan(void **state)
 }
 #endif
 
-static void cuda(void **state)
+static void cuda(void **)
 {
-    (void)state;
     if (!*DOUBLE_FOLDER)
         skip();
     expect("LD_LIBRARY_PATH=" DOUBLE_FOLDER, "cuda", 0, "ok       Test double 0", "Test double 1");

@@ -24,15 +24,12 @@ foreach(major 12 13)
     target_link_libraries(cupti-double-${major} PRIVATE cuda-double)
 endforeach()
 
-file(READ kernels.ptx kernels_ptx)
-string(REPLACE "\n" "\\n" kernels_ptx "${kernels_ptx}")
-configure_file(kernels.h.in kernels.h @ONLY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS kernels.ptx)
+add_library(cuda-kernels STATIC kernels.c)
 
 # These run on a real GPU too: see scripts/check-gpu.
 foreach(name cuda-plain cuda-zoned)
-    tandem_test_program(${name} SOURCES workload.c LIBRARIES CUDA::cuda_driver ${CMAKE_DL_LIBS})
-    target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+    tandem_test_program(${name} SOURCES workload.c
+                        LIBRARIES cuda-kernels CUDA::cuda_driver ${CMAKE_DL_LIBS})
 endforeach()
 target_compile_definitions(cuda-plain PRIVATE TANDEM_DISABLE)
 target_link_libraries(cuda-zoned PRIVATE Tandem::cuda)

@@ -12,10 +12,8 @@ enum {
 
 static _Atomic size_t records;
 
-static void CUPTIAPI on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                             const void *data)
+static void CUPTIAPI on_call(void *, CUpti_CallbackDomain, CUpti_CallbackId, const void *)
 {
-    (void)unused, (void)domain, (void)id, (void)data;
 }
 
 /* Buffers are reused, so that the baseline pays for fresh pages no more than Tandem does. */
@@ -32,10 +30,8 @@ static void CUPTIAPI lend(uint8_t **bytes, size_t *size, size_t *records_max)
     *records_max = 0;
 }
 
-static void CUPTIAPI take_back(CUcontext cuda, uint32_t stream, uint8_t *bytes, size_t size,
-                               size_t used)
+static void CUPTIAPI take_back(CUcontext, uint32_t, uint8_t *bytes, size_t, size_t used)
 {
-    (void)cuda, (void)stream, (void)size;
     size_t count = 0;
     for (CUpti_Activity *record = NULL;
          cupti.cuptiActivityGetNextRecord(bytes, used, &record) == CUPTI_SUCCESS;)

@@ -1,9 +1,8 @@
 /* A missing driver, a CUPTI that fails or falls behind, and the ways that a program can end. */
 #include "tests/cuda/support.h"
 
-static void no_driver_is_one_line(void **state)
+static void no_driver_is_one_line(void **)
 {
-    (void)state;
     /* A file that is no library hides the driver on a machine that has one. */
     run_ok("mkdir none && touch none/libcuda.so.1");
     struct outcome outcome = run_ok("LD_LIBRARY_PATH=none TANDEM_OUTPUT=t.tandem cuda-macros");
@@ -20,9 +19,8 @@ static void no_driver_is_one_line(void **state)
     assert_int_equal(count_lines(outcome.err), 1);
 }
 
-static void a_program_runs_on_when_cupti_refuses(void **state)
+static void a_program_runs_on_when_cupti_refuses(void **)
 {
-    (void)state;
     static const char *const cases[][2] = {{"subscribe=39", "another tool is using CUPTI"},
                                            {"subscribe=15", "CUPTI_ERROR_NOT_INITIALIZED"},
                                            {"subscribe=999", "(999)"},
@@ -36,9 +34,8 @@ static void a_program_runs_on_when_cupti_refuses(void **state)
     }
 }
 
-static void another_tools_injection_is_kept(void **state)
+static void another_tools_injection_is_kept(void **)
 {
-    (void)state;
     struct outcome outcome =
         run_ok("CUDA_INJECTION64_PATH=/theirs.so tandem record printenv CUDA_INJECTION64_PATH");
     assert_string_equal(outcome.out, "/theirs.so\n");
@@ -46,25 +43,22 @@ static void another_tools_injection_is_kept(void **state)
 }
 
 /* The double aborts if a second CUPTI is loaded. */
-static void the_programs_own_cupti_is_used(void **state)
+static void the_programs_own_cupti_is_used(void **)
 {
-    (void)state;
     run_ok("cp " DOUBLE_FOLDER "/libcupti.so.12 libcupti-1a2b.so.12");
     record(UNMODIFIED, "places 0 ./libcupti-1a2b.so.12", "");
     verify("--no-zones");
 }
 
-static void cupti_is_no_newer_than_the_driver(void **state)
+static void cupti_is_no_newer_than_the_driver(void **)
 {
-    (void)state;
     const char *err = record("LD_DEBUG=files " STANDALONE, "places", "version=28").err;
     assert_contains(err, "libcupti.so.12");
     assert_null(strstr(err, "libcupti.so.13"));
 }
 
-static void zero_stamps_are_counted_and_not_drawn(void **state)
+static void zero_stamps_are_counted_and_not_drawn(void **)
 {
-    (void)state;
     record(UNMODIFIED, "many 1000", "zero=10");
     struct loaded *loaded = load("t.tandem");
     assert_int_equal(count_zones(loaded, TRACK_GPU, "tick"), 900);
@@ -72,9 +66,8 @@ static void zero_stamps_are_counted_and_not_drawn(void **state)
     assert_contains(run_ok("tandem info t.tandem").out, "zero timestamps");
 }
 
-static void work_with_no_launch_is_kept(void **state)
+static void work_with_no_launch_is_kept(void **)
 {
-    (void)state;
     record(UNMODIFIED, "many 1000", "orphan=10");
     struct loaded *loaded = load("t.tandem");
     size_t orphans = 0;
@@ -86,9 +79,8 @@ static void work_with_no_launch_is_kept(void **state)
     assert_int_equal(run("cuda-verify --no-zones t.tandem <claims").status, 1);
 }
 
-static void buffers_are_bounded_and_drops_counted(void **state)
+static void buffers_are_bounded_and_drops_counted(void **)
 {
-    (void)state;
     record(UNMODIFIED, "many-and-wait 2000", "buffer=512,stall=1000");
     struct loaded *loaded = load("t.tandem");
     size_t kept = count_zones(loaded, TRACK_GPU, "tick");
@@ -97,32 +89,28 @@ static void buffers_are_bounded_and_drops_counted(void **state)
     assert_contains(run_ok("tandem info t.tandem").out, "dropped its records");
 }
 
-static void an_old_cupti_is_never_refused_a_buffer(void **state)
+static void an_old_cupti_is_never_refused_a_buffer(void **)
 {
-    (void)state;
     record(UNMODIFIED, "many-and-wait 600", "version=18,buffer=512,stall=1000");
     verify("--no-zones");
 }
 
-static void a_fatal_error_in_cupti_is_reported(void **state)
+static void a_fatal_error_in_cupti_is_reported(void **)
 {
-    (void)state;
     assert_contains(record(ZONED, "many 1000", "fatal=500").err, "fatal error");
     assert_int_equal(count_problems(load("t.tandem"), "fatal error"), 1);
 }
 
-static void a_reset_loses_nothing_that_was_collected(void **state)
+static void a_reset_loses_nothing_that_was_collected(void **)
 {
-    (void)state;
     record(ZONED, "reset", "");
     verify("");
     record(EVENT_PAIRS, "reset 200", "");
     verify("--no-work");
 }
 
-static void a_forked_child_leaves_cuda_alone(void **state)
+static void a_forked_child_leaves_cuda_alone(void **)
 {
-    (void)state;
     /* The child lets go of its copy of what the parent had, which looks like a leak. */
     record("ASAN_OPTIONS=detect_leaks=0 " ZONED, "fork", "");
     verify("");
@@ -130,9 +118,8 @@ static void a_forked_child_leaves_cuda_alone(void **state)
     verify("--no-work");
 }
 
-static void exit_does_not_wait_for_the_gpu(void **state)
+static void exit_does_not_wait_for_the_gpu(void **)
 {
-    (void)state;
     record(ZONED, "abrupt 1000000", "");
     struct loaded *loaded = load("t.tandem");
     assert_string_equal(zone_tree(loaded, gpu_zone(loaded, "tick", 0)->track), "finished(tick)");
@@ -144,9 +131,8 @@ static void exit_does_not_wait_for_the_gpu(void **state)
                         "finished running?");
 }
 
-static void a_crash_keeps_what_was_collected(void **state)
+static void a_crash_keeps_what_was_collected(void **)
 {
-    (void)state;
     assert_int_equal(run(ON_DOUBLE ZONED " killed").status, 128 + 9);
     struct loaded *loaded = load("t.tandem");
     assert_string_equal(zone_tree(loaded, gpu_zone(loaded, "tick", 0)->track),

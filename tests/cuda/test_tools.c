@@ -5,25 +5,22 @@
 #define CHECK_GPU "ASAN_OPTIONS=detect_leaks=0 " SOURCE_FOLDER "/scripts/check-gpu"
 #define NO_DRIVER "mkdir -p none && touch none/libcuda.so.1 && LD_LIBRARY_PATH=$PWD/none "
 
-static void the_kernels_assemble(void **state)
+static void the_kernels_assemble(void **)
 {
-    (void)state;
     run_ok(TOOLKIT_PROGRAMS "/ptxas -arch=sm_90 -o k.cubin " SOURCE_FOLDER
                             "/tests/cuda/kernels.ptx");
 }
 
-static void the_example_says_why_it_cannot_run(void **state)
+static void the_example_says_why_it_cannot_run(void **)
 {
-    (void)state;
     struct outcome outcome = run(NO_DRIVER "TANDEM_OUTPUT=t.tandem tandem-cuda-example");
     assert_int_equal(outcome.status, 1);
     assert_contains(outcome.err, "tandem: no CUDA work is recorded");
     assert_contains(outcome.err, "CUDA driver");
 }
 
-static void false_claims_are_caught(void **state)
+static void false_claims_are_caught(void **)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"echo work 41 '" SPIN "'", "where 41 ran"},
         {"echo kernels 39", "where 39 ran"},
@@ -41,9 +38,8 @@ static void false_claims_are_caught(void **state)
     assert_contains(run("cuda-verify --no-zones t.tandem <claims").out, "starts before its launch");
 }
 
-static void check_gpu_fails_with_no_driver(void **state)
+static void check_gpu_fails_with_no_driver(void **)
 {
-    (void)state;
     struct outcome outcome = run(NO_DRIVER CHECK_GPU " " BUILD_FOLDER);
     assert_int_equal(outcome.status, 1);
     assert_contains(outcome.out, "FAIL  NVIDIA driver");
@@ -51,9 +47,8 @@ static void check_gpu_fails_with_no_driver(void **state)
     assert_null(strstr(outcome.out, "pass "));
 }
 
-static void check_gpu_runs_on_the_double(void **state)
+static void check_gpu_runs_on_the_double(void **)
 {
-    (void)state;
     const char *table = run_ok(CHECK_GPU " --double " BUILD_FOLDER " >&2").err;
     assert_contains(table, "pass  Durations, event pairs");
     assert_contains(table, "says nothing about a real GPU");

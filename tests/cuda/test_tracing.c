@@ -31,9 +31,8 @@ struct events {
 };
 
 static bool add_event(void *context, const struct trace_track *thread,
-                      const struct trace_event *event, const struct bytes *strings)
+                      const struct trace_event *event, const struct bytes *)
 {
-    (void)strings;
     struct events *events = context;
     events->threads[events->count] = thread;
     events->items[events->count++] = *event;
@@ -49,9 +48,8 @@ static struct events events_of(const struct loaded *loaded, enum event_type type
     return events;
 }
 
-static void work_is_named_and_described(void **state)
+static void work_is_named_and_described(void **)
 {
-    (void)state;
     record(UNMODIFIED, "mixed", "");
     verify("--no-zones");
     struct loaded *loaded = load("t.tandem");
@@ -81,9 +79,8 @@ static void work_is_named_and_described(void **state)
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "cuStreamSynchronize"), 1);
 }
 
-static void waits_name_their_causes(void **state)
+static void waits_name_their_causes(void **)
 {
-    (void)state;
     record(UNMODIFIED, "mixed", "shuffle=1");
     struct loaded *loaded = load("t.tandem");
 
@@ -111,9 +108,8 @@ static void waits_name_their_causes(void **state)
     }
 }
 
-static void every_layout_is_read(void **state)
+static void every_layout_is_read(void **)
 {
-    (void)state;
     static const char *const versions[] = {"version=18,shuffle=1", "version=28,shuffle=1",
                                            "version=130400,shuffle=1,buffer=512",
                                            "first_id=4294967280"};
@@ -123,9 +119,8 @@ static void every_layout_is_read(void **state)
     }
 }
 
-static void the_real_cupti_reads_the_doubles_buffers(void **state)
+static void the_real_cupti_reads_the_doubles_buffers(void **)
 {
-    (void)state;
     static const char *const scenarios[] = {"mixed", "places"};
     for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
         record(UNMODIFIED, scenarios[i], "shuffle=1,real=" REAL_CUPTI);
@@ -137,9 +132,8 @@ static void the_real_cupti_reads_the_doubles_buffers(void **state)
         "reads this buffer differently");
 }
 
-static void devices_and_streams_get_tracks(void **state)
+static void devices_and_streams_get_tracks(void **)
 {
-    (void)state;
     record(UNMODIFIED, "places", "");
     verify("--no-zones");
     struct loaded *loaded = load("t.tandem");
@@ -153,9 +147,8 @@ static void devices_and_streams_get_tracks(void **state)
                                              "pageable=0;from_device=1;to_device=0;");
 }
 
-static void times_hold_under_drift_and_steps(void **state)
+static void times_hold_under_drift_and_steps(void **)
 {
-    (void)state;
     static const char *const clocks[] = {"drift=150", "drift=-80,step=-3000000000,step_at=130",
                                          "step=40000000000,step_at=60"};
     for (size_t i = 0; i < COUNT_OF(clocks); i++) {
@@ -164,9 +157,8 @@ static void times_hold_under_drift_and_steps(void **state)
     }
 }
 
-static void a_capture_range_selects_by_launch(void **state)
+static void a_capture_range_selects_by_launch(void **)
 {
-    (void)state;
     record("tandem record --capture-range cuda -o t.tandem cuda-plain", "range", "shuffle=1");
     verify("--no-zones");
     record("tandem record --capture-range cuda -o t.tandem cuda-zoned", "range", "");
@@ -176,9 +168,8 @@ static void a_capture_range_selects_by_launch(void **state)
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "cuGraphLaunch"), 1);
 }
 
-static void a_million_kernels_arrive_linked(void **state)
+static void a_million_kernels_arrive_linked(void **)
 {
-    (void)state;
     record(UNMODIFIED, "many " MILLION, "shuffle=1,first_id=4294900000");
     verify("--no-zones");
 }

@@ -1,9 +1,8 @@
 /* The zone macros, with CUPTI and with pairs of events. */
 #include "tests/cuda/support.h"
 
-static void a_zone_spans_its_work_and_nothing_shows_twice(void **state)
+static void a_zone_spans_its_work_and_nothing_shows_twice(void **)
 {
-    (void)state;
     static const char *const ways[] = {STANDALONE, ZONED};
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
         record(ways[i], "mixed", "shuffle=1,buffer=512");
@@ -21,9 +20,8 @@ static void a_zone_spans_its_work_and_nothing_shows_twice(void **state)
     }
 }
 
-static void a_zone_takes_only_its_own_streams_work(void **state)
+static void a_zone_takes_only_its_own_streams_work(void **)
 {
-    (void)state;
     record(STANDALONE, "places", "");
     verify("");
     struct loaded *loaded = load("t.tandem");
@@ -35,9 +33,8 @@ static void a_zone_takes_only_its_own_streams_work(void **state)
     assert_string_equal(zone_tree(loaded, gpu_zone(loaded, "peer", 0)->track), "peer(Memcpy PtoP)");
 }
 
-static void event_pairs_serve_where_cupti_does_not(void **state)
+static void event_pairs_serve_where_cupti_does_not(void **)
 {
-    (void)state;
     static const struct {
         const char *how, *options, *reason;
     } cases[] = {{EVENT_PAIRS, "", "TANDEM_CUPTI is off"},
@@ -58,9 +55,8 @@ static void event_pairs_serve_where_cupti_does_not(void **state)
     verify("--no-work");
 }
 
-static void zones_match_kernels_that_time_themselves(void **state)
+static void zones_match_kernels_that_time_themselves(void **)
 {
-    (void)state;
     record(STANDALONE, "timed 30", "drift=100");
     verify("");
     record(EVENT_PAIRS, "timed 60", "drift=-200");
@@ -71,17 +67,15 @@ static void zones_match_kernels_that_time_themselves(void **state)
 }
 
 /* A float holds an hour only to 250 us. Here it is as coarse after 0.3 s. */
-static void event_pairs_keep_their_precision_in_a_long_run(void **state)
+static void event_pairs_keep_their_precision_in_a_long_run(void **)
 {
-    (void)state;
     record(EVENT_PAIRS, "timed 100", "coarse=300");
     verify("--no-work");
 }
 
 /* The workload fails if the capture is broken. */
-static void a_capture_is_left_alone(void **state)
+static void a_capture_is_left_alone(void **)
 {
-    (void)state;
     static const char *const ways[] = {STANDALONE, EVENT_PAIRS};
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
         record(ways[i], "mixed 1", "");
@@ -91,18 +85,16 @@ static void a_capture_is_left_alone(void **state)
     }
 }
 
-static void threads_share_a_context(void **state)
+static void threads_share_a_context(void **)
 {
-    (void)state;
     record(STANDALONE, "many 100000", "shuffle=1");
     verify("");
     record(EVENT_PAIRS, "many 100000", "");
     verify("--no-work");
 }
 
-static void misuse_is_counted(void **state)
+static void misuse_is_counted(void **)
 {
-    (void)state;
     static const char *const ways[] = {STANDALONE, EVENT_PAIRS};
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
         record(ways[i], "misuse", "");
@@ -115,9 +107,8 @@ static void misuse_is_counted(void **state)
     }
 }
 
-static void nothing_happens_unless_recording(void **state)
+static void nothing_happens_unless_recording(void **)
 {
-    (void)state;
     /* With init=100 a cuInit() would fail, and loading CUPTI would abort. */
     struct outcome outcome = run_ok(ON_DOUBLE "CUDA_DOUBLE=init=100 cuda-macros");
     assert_string_equal(outcome.out, "status 0, no context\n");
@@ -127,9 +118,8 @@ static void nothing_happens_unless_recording(void **state)
 }
 
 /* As in a program on the runtime API that has not yet touched the GPU. */
-static void zones_may_come_before_any_cuda_context(void **state)
+static void zones_may_come_before_any_cuda_context(void **)
 {
-    (void)state;
     assert_string_equal(run_ok(ON_DOUBLE "TANDEM_CUPTI=off TANDEM_OUTPUT=t.tandem cuda-macros").out,
                         "status 0, a context\n");
     struct loaded *loaded = load("t.tandem");

@@ -32,7 +32,7 @@ static ARRAY(struct span) work, calls;
 static ARRAY(int64_t) excesses;
 static bool no_work, no_zones, same_clock, any_api;
 
-__attribute__((noreturn, format(printf, 1, 2))) static void wrong(const char *format, ...)
+[[noreturn]] __attribute__((format(printf, 1, 2))) static void wrong(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -43,9 +43,8 @@ __attribute__((noreturn, format(printf, 1, 2))) static void wrong(const char *fo
     _Exit(1);
 }
 
-static bool gather(void *unused, unsigned worker, const struct trace_batch *batch)
+static bool gather(void *, unsigned, const struct trace_batch *batch)
 {
-    (void)unused, (void)worker;
     for (size_t i = 0; i < batch->count; i++) {
         const struct trace_zone *zone = &batch->zones[i];
         const struct trace_site *site = trace_site(batch->track->process, zone->site);

@@ -14,7 +14,7 @@
 
 #include <tandem/cuda.h>
 
-#include "kernels.h"
+#include "tests/cuda/kernels.h"
 
 #define SPIN "spin(unsigned long long, unsigned long long*)"
 #define MS UINT64_C(1000000)
@@ -29,7 +29,7 @@ static void check(CUresult result, const char *call)
 }
 
 /* What cuda.h calls cuLaunchKernel in a file compiled for per-thread default streams. */
-__typeof__(cuLaunchKernel) cuLaunchKernel_ptsz;
+typeof(cuLaunchKernel) cuLaunchKernel_ptsz;
 
 static tandem_cuda_context *context;
 static CUcontext cuda;

@@ -48,9 +48,8 @@ static const char *query(const char *sql)
     return run_ok("sqlite3 sqlite \"%s\"", sql).out;
 }
 
-static void deep_threads_survive_to_the_nanosecond(void **state)
+static void deep_threads_survive_to_the_nanosecond(void **)
 {
-    (void)state;
     synthetic_write("t.tandem", (struct recipe){7, 2, 22000, 1, 3}); /* with many ties */
     const struct loaded *loaded = load("t.tandem");
     check_zones(loaded, whole, 0);
@@ -95,9 +94,8 @@ static void check_perfetto_details(void)
     assert_contains(text, "23: \"warm now\" 4 { 10: \"severity\" 6: \"warning\" }");
 }
 
-static void overlaps_flows_counters_and_arguments(void **state)
+static void overlaps_flows_counters_and_arguments(void **)
 {
-    (void)state;
     run_ok("RANK=3 tandem record -o t.tandem export-program everything");
     const struct loaded *loaded = load("t.tandem");
     assert_int_equal(count_zones(loaded, TRACK_GPU, "work"), 600);
@@ -140,9 +138,8 @@ static void overlaps_flows_counters_and_arguments(void **state)
     assert_string_equal(query(samples), "speed|2.5\nscratch in use|4096.0\n");
 }
 
-static void any_name_gives_valid_output(void **state)
+static void any_name_gives_valid_output(void **)
 {
-    (void)state;
     run_ok("tandem record -o t.tandem export-program names && for format in perfetto chrome sqlite "
            "csv; do tandem export t.tandem --format $format -o $format || exit; done");
     assert_contains(arguments_of(chrome_events("chrome"), CLEAN_NAME), "\"text\":\"=\\\"a");
@@ -159,9 +156,8 @@ static void any_name_gives_valid_output(void **state)
                     "'" CLEAN_NAME "\n");
 }
 
-static void processes_with_one_pid_stay_apart(void **state)
+static void processes_with_one_pid_stay_apart(void **)
 {
-    (void)state;
     synthetic_write("a", (struct recipe){1, 1, 500, 1, 3});
     synthetic_write("b", (struct recipe){2, 1, 500, 1, 3});
     run_ok("cat a b >t.tandem");
@@ -170,9 +166,8 @@ static void processes_with_one_pid_stay_apart(void **state)
                         "\"pid\":42\n\"pid\":4194304\n");
 }
 
-static void a_failure_leaves_no_file(void **state)
+static void a_failure_leaves_no_file(void **)
 {
-    (void)state;
     synthetic_write("t.tandem", (struct recipe){3, 1, 20000, 1, 3});
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         const char *name = formats[i].name;
@@ -190,9 +185,8 @@ static void a_failure_leaves_no_file(void **state)
     run_ok("tandem export t.tandem --format sqlite -o 'file:x?mode=memory' && test -s file:x*");
 }
 
-static void a_slow_export_shows_progress(void **state)
+static void a_slow_export_shows_progress(void **)
 {
-    (void)state;
     synthetic_write("t.tandem", (struct recipe){4, 1, 60000, 1, 3});
     const char *said = run_ok("tandem export t.tandem --format chrome | "
                               "(head -c 1; sleep 1.1; cat) >/dev/null")
@@ -201,9 +195,8 @@ static void a_slow_export_shows_progress(void **state)
 }
 
 #ifndef SANITIZED
-static void output_streams_in_little_memory(void **state)
+static void output_streams_in_little_memory(void **)
 {
-    (void)state;
     run_ok("tandem record -o t.tandem export-program long_plot_name");
     assert_string_equal(
         run_ok("ulimit -d 64000; tandem export t.tandem --format chrome | grep -c xxxx").out,

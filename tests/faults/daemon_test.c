@@ -2,16 +2,14 @@
 #include "tests/faults/faults.h"
 
 #ifndef SANITIZED /* to a sanitizer, these descriptors are one, and their use is a race */
-static void descriptors_belong_to_the_program(void **state)
+static void descriptors_belong_to_the_program(void **)
 {
-    (void)state;
     assert_records("daemon-program replaces_descriptors", 1, MANY);
 }
 #endif
 
-static void a_closed_pipe_is_not_kept_open(void **state)
+static void a_closed_pipe_is_not_kept_open(void **)
 {
-    (void)state;
     run_recorded(BY_VARIABLE, "",
                  "mkfifo pipe; { cat pipe; touch seen; } &"
                  "(exec $RECORD daemon-program closes_its_output 2>pipe)");
@@ -22,23 +20,20 @@ static void a_closed_pipe_is_not_kept_open(void **state)
     assert_recorded(1, 100);
 }
 
-static void signals_and_children_belong_to_the_program(void **state)
+static void signals_and_children_belong_to_the_program(void **)
 {
-    (void)state;
     assert_records("daemon-program waits_for_signals", 1, MANY);
     assert_records("daemon-program spawns", 3, 201);
     assert_records("daemon-program vforks", 2, 201);
 }
 
-static void each_exec_keeps_what_came_before(void **state)
+static void each_exec_keeps_what_came_before(void **)
 {
-    (void)state;
     assert_records("daemon-program execs 10", 10, 200000);
 }
 
-static void deep_nesting_and_misuse_record_either_way(void **state)
+static void deep_nesting_and_misuse_record_either_way(void **)
 {
-    (void)state;
     assert_records("sh -c 'api-program deep 100000 && echo done'", 1, 100000);
     for (int way = 0; way < WAYS; way++) {
         run_recorded(way, "", "$RECORD api-program misuse; echo done");
@@ -47,24 +42,21 @@ static void deep_nesting_and_misuse_record_either_way(void **state)
     }
 }
 
-static void a_lost_environment_is_named_as_a_cause(void **state)
+static void a_lost_environment_is_named_as_a_cause(void **)
 {
-    (void)state;
     assert_contains(run_recorded(BY_COMMAND, "",
                                  "$RECORD env -i \"$(command -v daemon-program)\" leaf; echo done"),
                     "env -i");
 }
 
-static void a_bad_port_names_its_option(void **state)
+static void a_bad_port_names_its_option(void **)
 {
-    (void)state;
     assert_contains(run("tandem record --tracy=x true").err, "--tracy takes a number");
 }
 
 /* Each reader may come at any moment of the merge, and must find every zone once. */
-static void readers_do_not_disturb_the_merge(void **state)
+static void readers_do_not_disturb_the_merge(void **)
 {
-    (void)state;
     for (int round = 0; round < 3; round++) {
         const char *err = run_recorded(
             BY_COMMAND, "",
@@ -80,15 +72,13 @@ static void readers_do_not_disturb_the_merge(void **state)
 }
 
 #ifndef SANITIZED /* they do not follow a fork beside other threads */
-static void children_of_children_record(void **state)
+static void children_of_children_record(void **)
 {
-    (void)state;
     assert_records("daemon-program family", 4, 301);
 }
 
-static void a_daemon_outlives_its_parents(void **state)
+static void a_daemon_outlives_its_parents(void **)
 {
-    (void)state;
     for (int way = 0; way < WAYS; way++) {
         run_recorded(way, "",
                      "rm -f go; { $RECORD daemon-program daemonises late; touch go; } | cat");

@@ -7,9 +7,8 @@ enum {
     AROUND_ZONES = 1000 + MANY
 };
 
-static void a_slow_disk_loses_nothing_uncounted(void **state)
+static void a_slow_disk_loses_nothing_uncounted(void **)
 {
-    (void)state;
     const char *commands[] = {"$RECORD disk-program slow_disk",
                               "TANDEM_ON_FULL=drop $RECORD disk-program slow_disk"};
     for (int way = 0; way < WAYS; way++)
@@ -40,9 +39,8 @@ static void assert_stopped_once(const char *err, const char *cause)
 }
 
 /* What is left of the small disk is copied out, since the mount ends with the script. */
-static void a_full_disk_keeps_its_reserve(void **state)
+static void a_full_disk_keeps_its_reserve(void **)
 {
-    (void)state;
     for (int way = 0; way < WAYS; way++) {
         const char *err = run_recorded(way, OWN_MOUNTS,
                                        "mount -t tmpfs -o size=4m none out;"
@@ -54,9 +52,8 @@ static void a_full_disk_keeps_its_reserve(void **state)
     }
 }
 
-static void a_disk_that_starts_full_is_reported(void **state)
+static void a_disk_that_starts_full_is_reported(void **)
 {
-    (void)state;
     for (int way = 0; way < WAYS; way++) {
         const char *err =
             run_recorded(way, OWN_MOUNTS,
@@ -70,9 +67,8 @@ static void a_disk_that_starts_full_is_reported(void **state)
     }
 }
 
-static void a_file_size_limit_stops_only_the_recording(void **state)
+static void a_file_size_limit_stops_only_the_recording(void **)
 {
-    (void)state;
     for (int way = 0; way < WAYS; way++) {
         assert_stopped_once(
             run_recorded(way, "", "$RECORD disk-program lowers_its_file_size_limit"),
@@ -90,9 +86,8 @@ static void a_file_size_limit_stops_only_the_recording(void **state)
     }
 }
 
-static void a_message_harms_nobody(void **state)
+static void a_message_harms_nobody(void **)
 {
-    (void)state;
     for (int way = 0; way < WAYS; way++) {
         run_recorded(way, "", "$RECORD disk-program reuses_stderr; test ! -s data");
         assert_int_equal(totals_of("out/t.tandem").problems, 1);
@@ -108,9 +103,8 @@ static void a_message_harms_nobody(void **state)
     assert_recorded(1, AROUND_ZONES);
 }
 
-static void an_unwritable_folder_is_reported(void **state)
+static void an_unwritable_folder_is_reported(void **)
 {
-    (void)state;
     const char *err =
         run_recorded(BY_VARIABLE, AS_ORDINARY_USER, "chmod -w out; $RECORD disk-program around :");
     assert_int_equal(count_text(err, "\n"), 1);
@@ -129,9 +123,8 @@ static void an_unwritable_folder_is_reported(void **state)
     assert_int_equal(count_text(err, "no annotations"), 0);
 }
 
-static void a_vanished_folder_is_reported(void **state)
+static void a_vanished_folder_is_reported(void **)
 {
-    (void)state;
     for (int way = 0; way < WAYS; way++) {
         const char *err =
             run_recorded(way, "", "$RECORD disk-program around 'rm -r out' || echo failed $? >&2");
@@ -142,9 +135,8 @@ static void a_vanished_folder_is_reported(void **state)
     }
 }
 
-static void moved_or_tidied_files_lose_nothing(void **state)
+static void moved_or_tidied_files_lose_nothing(void **)
 {
-    (void)state;
     assert_records("disk-program around 'rm spool/*'", 1, AROUND_ZONES);
     run_recorded(BY_COMMAND, "", "$RECORD disk-program around 'rm out/t.tandem'");
     assert_recorded(1, AROUND_ZONES);
@@ -157,9 +149,8 @@ static void moved_or_tidied_files_lose_nothing(void **state)
     "mount --bind . .; cd \"$PWD\"; mount -t tmpfs -o ro none /var/tmp;" \
     "mount --rbind /tmp /tmp; mount -o remount,bind,ro /tmp; cd \"$PWD\";"
 
-static void a_small_or_missing_shm_is_passed_over(void **state)
+static void a_small_or_missing_shm_is_passed_over(void **)
 {
-    (void)state;
     const char *wrapper = "env -u TANDEM_SPOOL_DIR XDG_RUNTIME_DIR=spool " OWN_MOUNTS;
     const char *mounts[] = {"mount -t tmpfs -o size=1m none /dev/shm",
                             "touch null; mount --bind /dev/null null; mount -t tmpfs none /dev;"
@@ -174,9 +165,8 @@ static void a_small_or_missing_shm_is_passed_over(void **state)
         }
 }
 
-static void a_spool_with_no_folder_or_no_room_still_records(void **state)
+static void a_spool_with_no_folder_or_no_room_still_records(void **)
 {
-    (void)state;
     const char *wrapper = "env -u TANDEM_SPOOL_DIR -u XDG_RUNTIME_DIR " OWN_MOUNTS;
     for (int way = 0; way < WAYS; way++) {
         const char *err = run_recorded(way, wrapper,
@@ -192,9 +182,8 @@ static void a_spool_with_no_folder_or_no_room_still_records(void **state)
     }
 }
 
-static void an_ordinary_user_records_to_any_path(void **state)
+static void an_ordinary_user_records_to_any_path(void **)
 {
-    (void)state;
     for (int way = 0; way < WAYS; way++) {
         run_recorded(way, AS_ORDINARY_USER,
                      "mkdir 'out/ré su*mé 日本' 'spool/ü b'; cd out/r*; mkdir out;"

@@ -116,9 +116,8 @@ static void unshares_and_waits_out_a_delay(void)
     steps(100);
 }
 
-static int cloned(void *unused)
+static int cloned(void *)
 {
-    (void)unused;
     steps(MANY);
     return 0;
 }
@@ -126,7 +125,7 @@ static int cloned(void *unused)
 /* Parent and child record side by side, and both leave the zone that was open. */
 static void clones(void)
 {
-    static _Alignas(16) char stack[1 << 20];
+    static alignas(16) char stack[1 << 20];
     steps(10);
     TANDEM_ZONE_BEGIN(zone, "cloning");
     pid_t child = argument_is("clone") ? clone(cloned, stack + sizeof stack, SIGCHLD, NULL)

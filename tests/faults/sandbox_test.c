@@ -3,16 +3,14 @@
 
 #include "tests/faults/faults.h"
 
-static void closing_everything_and_chroot_lose_nothing(void **state)
+static void closing_everything_and_chroot_lose_nothing(void **)
 {
-    (void)state;
     assert_records("sandbox-program locks_itself_in", 1, 10 + MANY);
     assert_records("sandbox-program main_thread_leaves_in_jail", 1, MANY);
 }
 
-static void workers_record_after_dropping_privileges(void **state)
+static void workers_record_after_dropping_privileges(void **)
 {
-    (void)state;
     assert_records("sandbox-program forks_workers", 4, 3000);
     run_recorded(BY_COMMAND, "", "$RECORD sandbox-program forks_workers early");
     assert_recorded(4, 3000);
@@ -26,9 +24,8 @@ static void workers_record_after_dropping_privileges(void **state)
     assert_int_equal(count_text(err, "not recording: cannot create"), 3);
 }
 
-static void only_the_program_gets_a_part(void **state)
+static void only_the_program_gets_a_part(void **)
 {
-    (void)state;
     const char *err =
         run_recorded(BY_COMMAND, "",
                      "$RECORD sh -c 'key=$(echo $TANDEM_BROKER | cut -c-16)$(printf %064d 0);"
@@ -37,15 +34,13 @@ static void only_the_program_gets_a_part(void **state)
     assert_recorded(1, 0);
 }
 
-static void a_thread_may_keep_capabilities(void **state)
+static void a_thread_may_keep_capabilities(void **)
 {
-    (void)state;
     assert_records("sandbox-program keeps_capabilities", 1, 10 + MANY);
 }
 
-static void a_program_may_change_namespaces(void **state)
+static void a_program_may_change_namespaces(void **)
 {
-    (void)state;
     assert_records("sandbox-program unshares", 1, 10 + MANY);
     assert_records("sandbox-program unshares pid", 1, 10 + MANY);
     run_recorded(BY_COMMAND, "",
@@ -53,26 +48,23 @@ static void a_program_may_change_namespaces(void **state)
     assert_in_range(totals_of("out/t.tandem").zones, 100, 110);
 }
 
-static void two_processes_may_have_one_pid(void **state)
+static void two_processes_may_have_one_pid(void **)
 {
-    (void)state;
     assert_records("sh -c 'for i in 1 2 3; do unshare --pid --fork daemon-program leaf & done; "
                    "wait; echo done'",
                    3, 300);
 }
 
-static void a_read_only_sandbox_records_through_the_command(void **state)
+static void a_read_only_sandbox_records_through_the_command(void **)
 {
-    (void)state;
     run_recorded(BY_COMMAND, "",
                  "$RECORD unshare --mount sh -ec 'mount -t tmpfs -o ro none out; "
                  "daemon-program execs 2'");
     assert_recorded(2, 40000);
 }
 
-static void any_kind_of_fork_records_apart(void **state)
+static void any_kind_of_fork_records_apart(void **)
 {
-    (void)state;
     assert_records("sandbox-program clones _Fork", 2, 11 + 2 * MANY);
     assert_records("sandbox-program clones clone", 2, 11 + 2 * MANY);
     assert_records("sandbox-program clones syscall", 2, 11 + 2 * MANY);
@@ -83,9 +75,8 @@ static void any_kind_of_fork_records_apart(void **state)
     }
 }
 
-static void refused_calls_harm_nothing(void **state)
+static void refused_calls_harm_nothing(void **)
 {
-    (void)state;
     assert_records("sandbox-program filters_its_calls", 1, 10 + MANY);
     assert_records("sandbox-program may_start_no_thread", 2, MANY);
     const char *commands[] = {"$RECORD sandbox-program filters_its_calls writev",

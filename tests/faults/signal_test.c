@@ -63,9 +63,8 @@ static int end_job(struct job *job)
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-static void a_fatal_signal_loses_nothing(void **state)
+static void a_fatal_signal_loses_nothing(void **)
 {
-    (void)state;
     const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGKILL};
     for (int way = 0; way < WAYS; way++) {
         for (size_t i = 0; i < 2 * COUNT_OF(signals); i++) {
@@ -83,9 +82,8 @@ static void a_fatal_signal_loses_nothing(void **state)
     }
 }
 
-static void the_program_runs_on_when_record_is_killed(void **state)
+static void the_program_runs_on_when_record_is_killed(void **)
 {
-    (void)state;
     /* The shell stays to lead the session, which would otherwise be hung up. */
     run_recorded(BY_COMMAND, "",
                  "mkfifo in ready; $RECORD signal-program sleeps <in >ready & exec 3>in 4<ready;"
@@ -93,9 +91,8 @@ static void the_program_runs_on_when_record_is_killed(void **state)
     assert_recorded(1, 1001);
 }
 
-static void each_signal_reaches_the_program_once(void **state)
+static void each_signal_reaches_the_program_once(void **)
 {
-    (void)state;
     const char *scenarios[] = {"counts_signals", "counts_signals in-its-own-group"};
     for (size_t s = 0; s < COUNT_OF(scenarios); s++) {
         struct job job = start_job(BY_COMMAND, scenarios[s]);
@@ -117,9 +114,8 @@ static void each_signal_reaches_the_program_once(void **state)
     }
 }
 
-static void a_run_may_be_stopped_and_continued(void **state)
+static void a_run_may_be_stopped_and_continued(void **)
 {
-    (void)state;
     for (int way = 0; way < WAYS; way++) {
         struct job job = start_job(way, "keeps_busy");
         const pid_t targets[] = {-job.leader, job.leader, job.program};

@@ -179,9 +179,8 @@ static const char *assert_read(void)
 
 /* ---- What is refused ------------------------------------------------------------------------ */
 
-static void far_ids_in_many_processes(void **state)
+static void far_ids_in_many_processes(void **)
 {
-    (void)state;
     const enum note_type types[] = {NOTE_SITE, NOTE_THREAD, NOTE_GPU_NAME, NOTE_FIELD};
     for (size_t t = 0; t < COUNT_OF(types); t++) {
         for (uint64_t instance = 1; instance <= 4000; instance++)
@@ -190,17 +189,15 @@ static void far_ids_in_many_processes(void **state)
     }
 }
 
-static void layouts_ever_further_on(void **state)
+static void layouts_ever_further_on(void **)
 {
-    (void)state;
     for (uint64_t i = 1; i <= 10000; i++)
         add(1, NOTE_FIELD, FIELDS(i * FAR_ID / 2), NO_BLOB);
     assert_refused();
 }
 
-static void millions_of_notes(void **state)
+static void millions_of_notes(void **)
 {
-    (void)state;
     /* One blob that an index takes for a block's head holds them all. */
     struct bytes head = repeated(repeated(varints(FIELDS(NOTE_MODULE, 0, 0)), 1000), 10000);
     add(1, NOTE_BLOCK, FIELDS(0), head);
@@ -212,9 +209,8 @@ static void millions_of_notes(void **state)
     assert_refused_as(file, "more than 64 MB");
 }
 
-static void false_starts(void **state)
+static void false_starts(void **)
 {
-    (void)state;
     const char *why = "it is full of false starts of blocks";
     struct block_header header = {.head_packed = FILE_SIZE_MAX / 2};
     memcpy(header.magic, BLOCK_MAGIC, MAGIC_SIZE);
@@ -237,9 +233,8 @@ static void false_starts(void **state)
 
 /* ---- What is read --------------------------------------------------------------------------- */
 
-static void millions_of_unfinished_zones(void **state)
+static void millions_of_unfinished_zones(void **)
 {
-    (void)state;
     for (uint64_t stream = 1; stream <= 12; stream++)
         add_chunk(1, (struct content){.stream = stream, .open = ZONE_DEPTH_MAX});
     assert_opened_with("unfinished zones were left out");
@@ -248,18 +243,16 @@ static void millions_of_unfinished_zones(void **state)
     assert_opened_with("262,144");
 }
 
-static void millions_of_unfinished_spans(void **state)
+static void millions_of_unfinished_spans(void **)
 {
-    (void)state;
     struct bytes begin = event(EVENT_SPAN_BEGIN, FIELDS(0));
     for (int i = 0; i < 60; i++)
         add_events((struct content){0}, begin, begin, 50000);
     assert_opened_with("unfinished zones were left out");
 }
 
-static void one_long_name_for_many_threads(void **state)
+static void one_long_name_for_many_threads(void **)
 {
-    (void)state;
     add(1, NOTE_THREAD, FIELDS(0, 7), repeated(bytes_of_text("name"), 1 << 18));
     for (uint64_t stream = 1; stream <= 2000; stream++)
         add(1, NOTE_THREAD, FIELDS(stream, 7), NO_BLOB);
@@ -267,9 +260,8 @@ static void one_long_name_for_many_threads(void **state)
     run_ok(CAPS "tandem stats hostile.tandem");
 }
 
-static void chunks_that_no_recorder_writes(void **state)
+static void chunks_that_no_recorder_writes(void **)
 {
-    (void)state;
     struct bytes attributes = zeros(8 << 20), message = event(EVENT_MESSAGE, FIELDS(1));
     add_chunk(1, (struct content){.zones = CHUNK_EDGES_MAX / 2, .string = attributes});
     add_events((struct content){.string = attributes}, message, message, 50000);
@@ -278,18 +270,16 @@ static void chunks_that_no_recorder_writes(void **state)
     assert_contains(assert_read(), "4,224 zones are missing, from 3 unreadable chunks");
 }
 
-static void far_span_ids(void **state)
+static void far_span_ids(void **)
 {
-    (void)state;
     struct bytes end = event(EVENT_SPAN_END, FIELDS(2, UINT32_MAX, 0, 0, 0, 1));
     add_events((struct content){0}, end, end, 1000);
     assert_read();
     assert_int_equal(count_zones(load("hostile.tandem"), TRACK_ASYNC, NULL), 1000);
 }
 
-static void counts_that_are_only_declared(void **state)
+static void counts_that_are_only_declared(void **)
 {
-    (void)state;
     for (uint64_t i = 0; i < 20000; i++)
         add(1, NOTE_CHUNK,
             FIELDS([CHUNK_STREAM] = 1 + i % 200, [CHUNK_FIRST_TICKS] = (i / 200) << 56,
@@ -300,9 +290,8 @@ static void counts_that_are_only_declared(void **state)
     assert_contains(assert_read(), "the trace is damaged");
 }
 
-static void many_processes(void **state)
+static void many_processes(void **)
 {
-    (void)state;
     for (uint64_t i = 1; i <= 2000; i++) {
         add(i, NOTE_PROCESS, FIELDS([PROCESS_PID] = i, [PROCESS_RANK] = i), NO_BLOB);
         add_chunk(i, (struct content){.ticks = i << 40, .zones = 1});
@@ -310,9 +299,8 @@ static void many_processes(void **state)
     assert_read();
 }
 
-static void many_tracks(void **state)
+static void many_tracks(void **)
 {
-    (void)state;
     for (uint64_t i = 1; i <= 10000; i++) {
         add(1, NOTE_GPU_NAME, FIELDS(i), NO_BLOB);
         add_chunk(1, (struct content){.stream = i, .zones = 1});
@@ -320,18 +308,16 @@ static void many_tracks(void **state)
     assert_read();
 }
 
-static void deep_zones(void **state)
+static void deep_zones(void **)
 {
-    (void)state;
     add_chunk(1, (struct content){.open = ZONE_DEPTH_MAX});
     assert_read();
     assert_int_equal(load("hostile.tandem")->trace->tracks.items[0]->unfinished, ZONE_DEPTH_MAX);
 }
 
 /* Times go up to 2^60 ns, so that a few lengths add up to more than 64 bits hold. */
-static void lengths_that_add_up_to_too_much(void **state)
+static void lengths_that_add_up_to_too_much(void **)
 {
-    (void)state;
     const uint64_t late = (UINT64_C(1) << 60) - 1000, one = UINT64_C(0x3ff0000000000000);
     for (uint64_t rank = 1; rank <= 12; rank++) {
         add(rank, NOTE_PROCESS, FIELDS([PROCESS_PID] = rank, [PROCESS_RANK] = rank), NO_BLOB);
@@ -369,9 +355,8 @@ static void lengths_that_add_up_to_too_much(void **state)
     assert_read();
 }
 
-static void a_model_that_holds_thousands_of_locks(void **state)
+static void a_model_that_holds_thousands_of_locks(void **)
 {
-    (void)state;
     add(1, NOTE_END, FIELDS(100000), NO_BLOB);
     struct bytes first = joined(event(EVENT_MODEL, FIELDS(1, MODEL_SITE)),
                                 event(EVENT_MODEL, FIELDS(1, MODEL_ACQUIRE - MODEL_SITE, 1)));
@@ -381,9 +366,8 @@ static void a_model_that_holds_thousands_of_locks(void **state)
 }
 
 /* A layout that holds itself many times, and one that searches 4,096 constants for each byte. */
-static void layouts_that_never_end(void **state)
+static void layouts_that_never_end(void **)
 {
-    (void)state;
     for (uint64_t i = 0; i < 4096; i++) {
         add(1, NOTE_FIELD, FIELDS(1, FIELD_RECORD, [FIELD_INNER] = 1), NO_BLOB);
         add(1, NOTE_FIELD, FIELDS(3, FIELD_CONSTANT, [FIELD_COUNT] = 1), NO_BLOB);
@@ -398,9 +382,8 @@ static void layouts_that_never_end(void **state)
 }
 
 /* The inverse of the multiplier in trace/format/table.c. */
-static void addresses_that_collide(void **state)
+static void addresses_that_collide(void **)
 {
-    (void)state;
     const uint64_t step = UINT64_C(0xf1de83e19937733d), each = 8000;
     for (uint64_t i = 0; i < 30; i++)
         add_events((struct content){0}, event(EVENT_ALLOC, FIELDS(0, i * each * step)),
@@ -409,9 +392,8 @@ static void addresses_that_collide(void **state)
     assert_contains(run_ok("tandem info hostile.tandem").out, "240,000");
 }
 
-static void a_lock_with_thousands_of_holders_and_waiters(void **state)
+static void a_lock_with_thousands_of_holders_and_waiters(void **)
 {
-    (void)state;
     for (uint64_t i = 1; i <= 4000; i++) {
         struct bytes step =
             event(EVENT_LOCK, FIELDS(i, 0, i % 2 ? LOCK_WAIT : LOCK_ACQUIRED + LOCK_SHARED));

@@ -77,9 +77,8 @@ static void print_zone(struct dump *dump, const struct zone *zone)
     print_attributes(dump, zone->attributes, zone->end_ns);
 }
 
-static void format_1_reads_the_same(void **state)
+static void format_1_reads_the_same(void **)
 {
-    (void)state;
     struct loaded *loaded = load(FORMAT_1_TRACE);
     struct trace *trace = loaded->trace;
     assert_int_equal(trace->notices.count + trace->damaged_chunks, 0);

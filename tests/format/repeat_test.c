@@ -25,32 +25,28 @@ static uint64_t count_unfinished(const struct loaded *loaded)
     return count;
 }
 
-static void unfinished_zones_are_kept_or_counted(void **state)
+static void unfinished_zones_are_kept_or_counted(void **)
 {
-    (void)state;
     assert_int_equal(count_unfinished(record("unended", 3000000)), 3000000);
     assert_int_equal(count_unfinished(record("open_texts", 150)), 150 * 16);
 }
 
-static void the_last_setting_counts(void **state)
+static void the_last_setting_counts(void **)
 {
-    (void)state;
     const struct trace_process *process = record("settings", 3000000)->trace->processes.items[0];
     assert_int_equal(process->plot_styles.items[process->plot_styles.count - 1].color, 1);
 }
 
-static void lines_of_info_are_kept_or_counted(void **state)
+static void lines_of_info_are_kept_or_counted(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("info", 2000000);
     assert_int_equal(loaded->trace->processes.items[0]->app_info.count +
                          count_problems(loaded, "application info was left out"),
                      2000000);
 }
 
-static void switches_and_contexts_are_kept(void **state)
+static void switches_and_contexts_are_kept(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("switches", 1000000);
     assert_int_equal(loaded->trace->processes.items[0]->pauses.count, 1000000);
     assert_int_equal(count_problems(loaded, ""), 0);

@@ -71,11 +71,8 @@ void tandem_recorder_note(enum note_type type, const uint64_t *fields, size_t co
     memcpy(unpacked_add(&collector_notes, 1, type, blob)->fields, fields, count * sizeof *fields);
 }
 
-void tandem_recorder_problem(uint32_t site, const char *what, uint64_t count)
+void tandem_recorder_problem(uint32_t, const char *, uint64_t)
 {
-    (void)site;
-    (void)what;
-    (void)count;
 }
 
 void collector_not_reached(void)

@@ -8,11 +8,8 @@
 
 static char *scratch;
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status;
-    (void)kind;
-    (void)walk;
     return remove(path);
 }
 
@@ -76,10 +73,8 @@ struct bytes take_until(struct bytes *text, char separator)
     return taken;
 }
 
-static bool check_batch(void *context, unsigned worker, const struct trace_batch *batch)
+static bool check_batch(void *, unsigned, const struct trace_batch *batch)
 {
-    (void)context;
-    (void)worker;
     for (size_t i = 0; i < batch->count; i++) {
         const struct trace_zone *zone = &batch->zones[i];
         REQUIRE(zone->attributes < batch->string_count);

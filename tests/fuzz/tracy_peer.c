@@ -13,9 +13,8 @@ static void *read_to_the_end(void *fd)
     return NULL;
 }
 
-static void say_nothing(const char *format, ...)
+static void say_nothing(const char *, ...)
 {
-    (void)format;
 }
 
 void tracy_converse(struct trace *trace, struct bytes sent)

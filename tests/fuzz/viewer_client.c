@@ -8,9 +8,8 @@ struct parameter {
 };
 typedef ARRAY(struct parameter) parameter_list;
 
-static void say_nothing(const char *text)
+static void say_nothing(const char *)
 {
-    (void)text;
 }
 
 struct source *viewer_open(const char *const *path)

@@ -167,9 +167,8 @@ static void misuse(void)
 
 static pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static bool collect(struct gpu_source *source)
+static bool collect(struct gpu_source *)
 {
-    (void)source;
     pthread_mutex_lock(&driver_lock);
     pthread_mutex_unlock(&driver_lock);
     return false;

@@ -16,9 +16,8 @@ static void assert_placed(int64_t placed_ns, const struct zone *zone)
     assert_in_range(off_ns, 0, MIN(zone->span.error_ns, 5000));
 }
 
-static void a_drifting_wrapping_device_lands_within_the_bound(void **state)
+static void a_drifting_wrapping_device_lands_within_the_bound(void **)
 {
-    (void)state;
     struct loaded *loaded = record("drifts");
     const struct trace_track *track = find_zone(loaded, "work")->track;
     for (size_t i = 0; i < loaded->zones.count; i++) {
@@ -36,9 +35,8 @@ static void a_drifting_wrapping_device_lands_within_the_bound(void **state)
     assert_contains(run_ok("tandem info t.tandem").out, "Custom queue \"queue one\" on simulator");
 }
 
-static void zones_nest_and_overlap_and_times_come_in_any_order(void **state)
+static void zones_nest_and_overlap_and_times_come_in_any_order(void **)
 {
-    (void)state;
     struct loaded *loaded = record("nests");
     const struct zone *frame = find_zone(loaded, "frame"), *pass = find_zone(loaded, "pass");
     assert_string_equal(zone_tree(loaded, frame->track), "pending? frame(pass pass)");
@@ -51,9 +49,8 @@ static void zones_nest_and_overlap_and_times_come_in_any_order(void **state)
     assert_contains(run_ok("tandem stats t.tandem --format csv").out, "\ngpu,pass,2,");
 }
 
-static void time_sync_starts_a_segment(void **state)
+static void time_sync_starts_a_segment(void **)
 {
-    (void)state;
     struct loaded *loaded = record("resynchronises");
     const struct zone *zones = find_zone(loaded, "work");
     assert_int_equal(zones->track->zones, 2);
@@ -62,9 +59,8 @@ static void time_sync_starts_a_segment(void **state)
     assert_placed(zones[1].start_ns, &zones[1]);
 }
 
-static void misuse_is_counted(void **state)
+static void misuse_is_counted(void **)
 {
-    (void)state;
     struct loaded *loaded = record("misuse");
     const char *problems[] = {"ended that is not open", "no zone is waiting for", "does not exist",
                               "impossible period",      "reused before",          "cannot be true"};
@@ -73,16 +69,14 @@ static void misuse_is_counted(void **state)
     assert_int_equal(count_zones(loaded, TRACK_GPU, "work"), 1);
 }
 
-static void an_exit_inside_the_driver_does_not_hang(void **state)
+static void an_exit_inside_the_driver_does_not_hang(void **)
 {
-    (void)state;
     run_ok("tandem record -o t.tandem timeout 20 device-program exits_in_the_driver");
     assert_int_equal(count_problems(load("t.tandem"), "blocked at exit"), 1);
 }
 
-static void the_table_agrees_with_an_array(void **state)
+static void the_table_agrees_with_an_array(void **)
 {
-    (void)state;
     static char values[500];
     bool present[COUNT_OF(values)] = {0};
     struct table table = {0};

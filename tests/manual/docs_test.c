@@ -29,9 +29,8 @@ static void check_each(const char *pattern, const char *command)
     globfree(&found);
 }
 
-static void c_samples_compile_enabled_and_disabled(void **state)
+static void c_samples_compile_enabled_and_disabled(void **)
 {
-    (void)state;
     if (!HAS_GPU_HEADERS)
         skip();
     const char *commands[] = {COMPILE_C " -c", COMPILE_C " -DTANDEM_DISABLE -c"};
@@ -42,45 +41,40 @@ static void c_samples_compile_enabled_and_disabled(void **state)
     }
 }
 
-static void the_advisor_sample_compiles(void **state)
+static void the_advisor_sample_compiles(void **)
 {
-    (void)state;
     if (access(CONDA "/include/advisor-annotate.h", R_OK))
         skip();
     extract(PAGES, "c", ".c");
     check_each("suitability.md-*.c", C_COMPILER " -Wall -Werror -isystem '" CONDA "/include' -c");
 }
 
-static void cuda_samples_compile(void **state)
+static void cuda_samples_compile(void **)
 {
-    (void)state;
     if (!*NVCC)
         skip();
     extract(PAGES, "cuda", ".cu");
     check_each("*.cu", NVCC INCLUDE " -c");
 }
 
-static void fortran_samples_compile(void **state)
+static void fortran_samples_compile(void **)
 {
-    (void)state;
     if (!*FORTRAN)
         skip();
     extract(PAGES, "fortran", ".f90");
     check_each("*.f90", FORTRAN " -fimplicit-none -c");
 }
 
-static void scripts_parse(void **state)
+static void scripts_parse(void **)
 {
-    (void)state;
     extract(PAGES, "python", ".py");
     check_each("*.py", "python3 -m py_compile");
     extract(PAGES, "sh", ".sh");
     check_each("*.sh", "bash -n");
 }
 
-static void the_tutorial_finds_the_stall_and_fixes_it(void **state)
+static void the_tutorial_finds_the_stall_and_fixes_it(void **)
 {
-    (void)state;
     if (!HAS_DEMO)
         skip();
     extract("'" SOURCE_FOLDER "/docs/tutorial.md'", "sh", ".sh");
@@ -94,9 +88,8 @@ static void the_tutorial_finds_the_stall_and_fixes_it(void **state)
     assert_null(strstr(run_ok("tandem report after.tandem | sed '/^$/q'").out, "tone curve"));
 }
 
-static void links_lead_somewhere(void **state)
+static void links_lead_somewhere(void **)
 {
-    (void)state;
     assert_string_equal(run_ok("'" SOURCE_FOLDER "/tests/manual/broken-links' " PAGES).out, "");
     run_ok("printf '# A b\\n[x](#a-b) [y](#c) [z](none.md)\\n' >page.md");
     assert_string_equal(run_ok("'" SOURCE_FOLDER "/tests/manual/broken-links' page.md").out,

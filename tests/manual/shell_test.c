@@ -3,9 +3,8 @@
 
 #define MAN "MANWIDTH=200 man --warnings -l '" BUILD_FOLDER "/share/man/man1/tandem.1'"
 
-static void help_and_the_man_page_have_every_option(void **state)
+static void help_and_the_man_page_have_every_option(void **)
 {
-    (void)state;
     assert_string_equal(run_ok(MAN " >page").err, "");
     assert_contains(run_ok("cat page").out, "\\1 is a group");
     const char *missing =
@@ -23,9 +22,8 @@ static void help_and_the_man_page_have_every_option(void **state)
     assert_string_equal(missing, "");
 }
 
-static void completing_runs_nothing(void **state)
+static void completing_runs_nothing(void **)
 {
-    (void)state;
     assert_string_equal(run_ok("tandem complete record -o t --force touch made ''").out,
                         ":command 3\n");
     assert_string_equal(run_ok("tandem complete record -o t").out, "");
@@ -53,21 +51,18 @@ static void completes_in(const char *shell)
                             cases[i][1]);
 }
 
-static void bash_completes(void **state)
+static void bash_completes(void **)
 {
-    (void)state;
     completes_in("bash");
 }
 
-static void zsh_completes(void **state)
+static void zsh_completes(void **)
 {
-    (void)state;
     completes_in("zsh");
 }
 
-static void fish_completes(void **state)
+static void fish_completes(void **)
 {
-    (void)state;
     completes_in("fish");
 }
 

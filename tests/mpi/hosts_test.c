@@ -76,9 +76,8 @@ static double worst_error_ns(const struct trace *trace, size_t index, const stru
     return worst;
 }
 
-static void drift_is_taken_out_within_the_bound(void **state)
+static void drift_is_taken_out_within_the_bound(void **)
 {
-    (void)state;
     write_host(&hub);
     for (size_t i = 0; i < COUNT_OF(hosts); i++)
         write_host(&hosts[i]);
@@ -104,9 +103,8 @@ static void drift_is_taken_out_within_the_bound(void **state)
     assert_true(worst_error_ns(load("turned")->trace, 1, &hub, &hosts[1]) < 10100);
 }
 
-static void each_launcher_gives_the_rank(void **state)
+static void each_launcher_gives_the_rank(void **)
 {
-    (void)state;
     static const char *const settings[] = {"OMPI_COMM_WORLD_RANK=5 SLURM_PROCID=1", "PMI_RANK=5",
                                            "PMIX_RANK=5", "SLURM_PROCID=5"};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
@@ -115,9 +113,8 @@ static void each_launcher_gives_the_rank(void **state)
     }
 }
 
-static void more_files_than_may_be_open(void **state)
+static void more_files_than_may_be_open(void **)
 {
-    (void)state;
     run_ok("for rank in $(seq 48); do RANK=$rank TANDEM_OUTPUT=$rank.tandem "
            "export-program launches 10 || exit; done");
     static const char *const commands[] = {"stats --format csv", "info", "report",

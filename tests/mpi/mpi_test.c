@@ -42,9 +42,8 @@ static int64_t breach_of_causality_ns(const struct loaded *loaded)
     return breach_ns;
 }
 
-static void ranks_on_one_host_share_a_clock(void **state)
+static void ranks_on_one_host_share_a_clock(void **)
 {
-    (void)state;
     run_ok("confined mpirun -n 3 as-host 3 " RECORD " --mpi -- mpi-program");
     const struct loaded *loaded = load_ranks();
     check_calls(loaded, 3);
@@ -58,9 +57,8 @@ static void ranks_on_one_host_share_a_clock(void **state)
     assert_int_equal(straggler, 1);
 }
 
-static void exchanges_mend_wrong_wall_clocks(void **state)
+static void exchanges_mend_wrong_wall_clocks(void **)
 {
-    (void)state;
     run_ok("confined mpirun -n 4 as-host 2 " RECORD " --mpi -- mpi-program");
     const struct loaded *loaded = load_ranks();
     check_calls(loaded, 4);
@@ -75,9 +73,8 @@ static void exchanges_mend_wrong_wall_clocks(void **state)
                     "Times are on the clock of node1\n  node0: clock error at most ");
 }
 
-static void some_ranks_may_be_recorded_without_exchanges(void **state)
+static void some_ranks_may_be_recorded_without_exchanges(void **)
 {
-    (void)state;
     run_ok("confined mpirun -n 2 as-host 1 " RECORD " --mpi=no-sync -- mpi-program : "
            "-n 1 mpi-program");
     const struct loaded *loaded = load_ranks();
@@ -86,16 +83,14 @@ static void some_ranks_may_be_recorded_without_exchanges(void **state)
     assert_contains(run_ok("tandem info all").out, "node1: placed by its wall clock");
 }
 
-static void mpi_may_be_loaded_privately(void **state)
+static void mpi_may_be_loaded_privately(void **)
 {
-    (void)state;
     run_ok("confined mpirun -n 2 " RECORD " --mpi mpi-loader " TEST_PROGRAMS "/libmpi-plugin.so");
     check_calls(load_ranks(), 2);
 }
 
-static void fortran_calls_are_recorded(void **state)
+static void fortran_calls_are_recorded(void **)
 {
-    (void)state;
     if (run("command -v mpi-fortran").status)
         skip();
     run_ok("confined mpirun -n 2 as-host 1 " RECORD " --mpi sh -c 'ls; mpi-fortran; true'");

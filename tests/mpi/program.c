@@ -18,15 +18,14 @@ clock_gettime(clockid_t clock, struct timespec *now) // NOLINT(readability-incon
     return status;
 }
 
-static void find_host(int argc, char **argv, char **environment)
+static void find_host(int, char **, char **environment)
 {
-    (void)argc, (void)argv;
     for (; *environment; environment++)
         if (!strncmp(*environment, "TEST_HOST=", 10))
             host = (*environment)[10] - '0';
 }
 #ifndef mpi_plugin_EXPORTS
-__attribute__((section(".preinit_array"), used)) static __typeof__(&find_host) early = find_host;
+__attribute__((section(".preinit_array"), used)) static typeof(&find_host) early = find_host;
 #endif
 
 static void step(int rank, int size)

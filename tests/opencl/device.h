@@ -2,7 +2,6 @@
 #ifndef TANDEM_TESTS_OPENCL_DEVICE_H
 #define TANDEM_TESTS_OPENCL_DEVICE_H
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 

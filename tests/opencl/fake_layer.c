@@ -6,7 +6,6 @@
  *   wrong-timer  it answers, from a clock that is 5 s off
  *   backwards    every other kernel ends before it starts
  *   log          each launch prints a line, as a user's own layer might */
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -40,9 +39,8 @@ static cl_int get_stamp(cl_event event, cl_profiling_info name, size_t size, voi
     return result;
 }
 
-static cl_int get_timers(cl_device_id device, cl_ulong *device_ns, cl_ulong *host_ns)
+static cl_int get_timers(cl_device_id, cl_ulong *device_ns, cl_ulong *host_ns)
 {
-    (void)device;
     *device_ns = device_time(clock_read_ns(CLOCK_MONOTONIC_RAW));
     *device_ns += wants("wrong-timer") ? 5 * NS_PER_S : 0;
     *host_ns = 42; /* its timebase is unspecified */
@@ -97,9 +95,8 @@ static void *get_function(cl_platform_id platform, const char *name)
     return beneath.clGetExtensionFunctionAddressForPlatform(platform, name);
 }
 
-TANDEM_API cl_int clGetLayerInfo(cl_layer_info name, size_t size, void *value, size_t *size_out)
+TANDEM_API cl_int clGetLayerInfo(cl_layer_info name, size_t size, void *value, size_t *)
 {
-    (void)size_out;
     if (name != CL_LAYER_API_VERSION || size != sizeof(cl_layer_api_version))
         return CL_INVALID_VALUE;
     *(cl_layer_api_version *)value = CL_LAYER_API_VERSION_100;

@@ -5,10 +5,9 @@
 
 #include <CL/cl.h>
 
-__attribute__((visibility("default"))) cl_int
-clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count)
+__attribute__((visibility("default"))) cl_int clGetPlatformIDs(cl_uint, cl_platform_id *,
+                                                               cl_uint *count)
 {
-    (void)room, (void)platforms;
     const char *driver = getenv("OCL_ICD_FILENAMES");
     void *library = driver ? dlopen(driver, RTLD_NOW) : NULL;
     /* A real loader would call this, and hang if it led back into a loader. */

@@ -160,9 +160,8 @@ static void errors(void)
     exit(3);
 }
 
-static void count_destruction(cl_context context, void *count)
+static void count_destruction(cl_context, void *count)
 {
-    (void)context;
     __atomic_fetch_add((int *)count, 1, __ATOMIC_RELAXED);
 }
 
@@ -244,8 +243,8 @@ static void extensions(void)
 {
     cl_command_queue (*create)(cl_context, cl_device_id, const cl_queue_properties *, cl_int *) =
         fetch("clCreateCommandQueueWithPropertiesKHR");
-    __typeof__(clEnqueueSVMMemcpy) *copy = fetch("clEnqueueMemcpyINTEL");
-    __typeof__(clEnqueueSVMMemFill) *fill = fetch("clEnqueueMemFillINTEL");
+    typeof(clEnqueueSVMMemcpy) *copy = fetch("clEnqueueMemcpyINTEL");
+    typeof(clEnqueueSVMMemFill) *fill = fetch("clEnqueueMemFillINTEL");
     fetch("clEnqueueNoveltyEXT");
     cl_command_queue queue = until_exit(create(device.context, device.id, NULL, NULL));
     cl_uint *shared = until_exit(clSVMAlloc(device.context, 0, 256, 0));
@@ -295,7 +294,7 @@ int main(int argc, char **argv)
     /* As a program does that ships with a loader of its own. */
     if (argc == 3) {
         void *loader = dlopen(argv[2], RTLD_NOW);
-        __typeof__(clGetPlatformIDs) *list = loader ? dlsym(loader, "clGetPlatformIDs") : NULL;
+        typeof(clGetPlatformIDs) *list = loader ? dlsym(loader, "clGetPlatformIDs") : NULL;
         return !list || list(0, NULL, &(cl_uint){0});
     }
     static const struct scenario scenarios[] = {

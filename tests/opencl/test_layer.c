@@ -50,9 +50,8 @@ static const char *list_commands(const struct loaded *loaded)
     return keep(text, free);
 }
 
-static void every_command_is_named_and_described(void **state)
+static void every_command_is_named_and_described(void **)
 {
-    (void)state;
     const struct loaded *loaded = record_unseen("commands");
     assert_string_equal(
         list_commands(loaded),
@@ -91,40 +90,35 @@ static void every_command_is_named_and_described(void **state)
     assert_contains(calls, "clEnqueueBarrierWithWaitList clFinish");
 }
 
-static void queries_do_not_show_the_profiling(void **state)
+static void queries_do_not_show_the_profiling(void **)
 {
-    (void)state;
     assert_int_equal(count_zones(record_unseen("queries"), TRACK_GPU, NULL), 6);
 }
 
-static void errors_are_passed_on_and_counted(void **state)
+static void errors_are_passed_on_and_counted(void **)
 {
-    (void)state;
     const struct loaded *loaded = record_unseen("errors");
     assert_int_equal(count_problems(loaded, "enqueue failed"), 5);
     assert_int_equal(only_gpu_track(loaded)->untimed, 5);
     assert_int_equal(only_gpu_track(loaded)->unfinished, 0);
 }
 
-static void a_thousand_contexts_come_and_go(void **state)
+static void a_thousand_contexts_come_and_go(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("churn");
     assert_int_equal(count_gpu_tracks(loaded), 1000);
     assert_int_equal(count_zones(loaded, TRACK_GPU, NULL), 1000);
 }
 
-static void a_reused_kernel_handle_gets_its_new_name(void **state)
+static void a_reused_kernel_handle_gets_its_new_name(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("kernels");
     assert_int_equal(count_zones(loaded, TRACK_GPU, "count"), 100);
     assert_int_equal(count_zones(loaded, TRACK_GPU, "twice"), 100);
 }
 
-static void work_on_a_released_queue_is_collected(void **state)
+static void work_on_a_released_queue_is_collected(void **)
 {
-    (void)state;
     assert_int_equal(count_zones(record("released"), TRACK_GPU, "count"), 1);
 }
 
@@ -133,10 +127,9 @@ struct events {
     size_t count;
 };
 
-static bool add_event(void *context, const struct trace_track *thread,
-                      const struct trace_event *event, const struct bytes *strings)
+static bool add_event(void *context, const struct trace_track *, const struct trace_event *event,
+                      const struct bytes *)
 {
-    (void)thread, (void)strings;
     struct events *events = context;
     events->items[events->count++] = *event;
     return events->count < COUNT_OF(events->items);
@@ -151,9 +144,8 @@ static struct events find_events(const struct loaded *loaded, enum event_type ty
     return events;
 }
 
-static void wait_lists_and_waits_are_recorded(void **state)
+static void wait_lists_and_waits_are_recorded(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("causes");
     uint64_t kernel = find_gpu_zone(loaded, "count")->span.id;
     uint64_t read = find_gpu_zone(loaded, "clEnqueueReadBuffer")->span.id;
@@ -172,9 +164,8 @@ static void wait_lists_and_waits_are_recorded(void **state)
     }
 }
 
-static void a_held_command_delays_no_other(void **state)
+static void a_held_command_delays_no_other(void **)
 {
-    (void)state;
     assert_int_equal(run(WITH_LAYER "cl-zones held").status, 128 + 9);
     const struct loaded *loaded = load_checked();
     assert_int_equal(count_zones(loaded, TRACK_GPU, "later"), 100);
@@ -182,9 +173,8 @@ static void a_held_command_delays_no_other(void **state)
     assert_true(find_gpu_zone(loaded, "clEnqueueMarkerWithWaitList")->unfinished);
 }
 
-static void macros_under_the_layer_share_its_track(void **state)
+static void macros_under_the_layer_share_its_track(void **)
 {
-    (void)state;
     run_ok(WITH_LAYER "cl-zones tree");
     const struct loaded *loaded = load_checked();
     const struct trace_track *track = only_gpu_track(loaded);
@@ -196,16 +186,14 @@ static void macros_under_the_layer_share_its_track(void **state)
     assert_int_equal(count_problems(loaded, ""), 0);
 }
 
-static void zones_under_the_layer_land_on_the_truth(void **state)
+static void zones_under_the_layer_land_on_the_truth(void **)
 {
-    (void)state;
     const char *stamps = run_ok(WITH_LAYER "cl-zones truth").out;
     assert_true_times(load_checked(), "burst", stamps);
 }
 
-static void threads_under_the_layer_lose_nothing(void **state)
+static void threads_under_the_layer_lose_nothing(void **)
 {
-    (void)state;
     run_ok(WITH_LAYER "cl-zones threads");
     const struct loaded *loaded = load_checked();
     assert_int_equal(count_zones(loaded, TRACK_GPU, "count"), 2000);
@@ -213,9 +201,8 @@ static void threads_under_the_layer_lose_nothing(void **state)
     assert_int_equal(count_problems(loaded, ""), 0);
 }
 
-static void extension_functions_are_timed_or_reported(void **state)
+static void extension_functions_are_timed_or_reported(void **)
 {
-    (void)state;
     struct outcome outcome = run_ok(WITH_LAYER "sh -c 'OPENCL_LAYERS=" FAKE_LAYER
                                                ":$OPENCL_LAYERS exec cl-plain extensions'");
     assert_string_equal(outcome.out, "5\n");
@@ -226,18 +213,16 @@ static void extension_functions_are_timed_or_reported(void **state)
     assert_int_equal(count_problems(loaded, "does not time"), 1);
 }
 
-static void a_command_buffer_is_one_zone(void **state)
+static void a_command_buffer_is_one_zone(void **)
 {
-    (void)state;
     const struct loaded *loaded = record_unseen("command-buffer");
     assert_string_equal(zone_tree(loaded, only_gpu_track(loaded)),
                         "clEnqueueCommandBufferKHR clEnqueueReadBuffer");
     assert_int_equal(count_problems(loaded, ""), 0);
 }
 
-static void the_users_layers_and_child_processes_keep_working(void **state)
+static void the_users_layers_and_child_processes_keep_working(void **)
 {
-    (void)state;
     assert_string_equal(run_ok(ON_FAKE("log") WITH_LAYER "cl-plain parent").out,
                         "launch without an event\nlaunch without an event\n");
     const struct loaded *loaded = load_checked();
@@ -245,27 +230,24 @@ static void the_users_layers_and_child_processes_keep_working(void **state)
     assert_int_equal(count_zones(loaded, TRACK_GPU, "count"), 2);
 }
 
-static void a_loader_that_ignores_layers_is_replaced(void **state)
+static void a_loader_that_ignores_layers_is_replaced(void **)
 {
-    (void)state;
     assert_int_not_equal(run("LD_LIBRARY_PATH=" FAKE_LOADER_FOLDER " cl-plain once").status, 0);
     run_ok("LD_LIBRARY_PATH=" FAKE_LOADER_FOLDER " " WITH_LAYER "cl-plain once");
     assert_int_equal(count_zones(load_checked(), TRACK_GPU, "count"), 1);
     assert_string_equal(run_ok("ls").out, "spool\nt.tandem\n");
 }
 
-static void one_that_cannot_be_replaced_is_reported(void **state)
+static void one_that_cannot_be_replaced_is_reported(void **)
 {
-    (void)state;
     struct outcome outcome =
         run_ok(WITH_LAYER "cl-plain --loader " FAKE_LOADER_FOLDER "/libOpenCL.so.1");
     assert_contains(outcome.err, "loader ignores layers; run the program with ocl-icd");
     assert_null(strstr(run_ok(WITH_LAYER "true").err, "OpenCL"));
 }
 
-static void clpeak_gives_as_many_kernels_as_it_ran(void **state)
+static void clpeak_gives_as_many_kernels_as_it_ran(void **)
 {
-    (void)state;
     const char *out = run_ok(WITH_LAYER "env " FOREIGN_PROGRAM " clpeak --kernel-latency").out;
     size_t devices = 0;
     for (; (out = strstr(out, "Kernel launch latency")); out++)
@@ -277,9 +259,8 @@ static void clpeak_gives_as_many_kernels_as_it_ran(void **state)
     assert_int_equal(count_problems(loaded, ""), 0);
 }
 
-static void the_demo_is_right_with_and_without_its_stall(void **state)
+static void the_demo_is_right_with_and_without_its_stall(void **)
 {
-    (void)state;
     const char *checksum = strstr(run_ok("tandem-demo --fixed").out, "checksum");
     assert_contains(checksum, " 0 wrong pixels");
     assert_contains(run_ok(WITH_LAYER "tandem-demo").out, checksum);

@@ -12,9 +12,8 @@ static int64_t length_ns(const struct zone *zone)
     return zone->end_ns - zone->start_ns;
 }
 
-static void zones_nest_and_cover_their_commands(void **state)
+static void zones_nest_and_cover_their_commands(void **)
 {
-    (void)state;
     assert_string_equal(run_ok(WITH_MACROS "cl-zones tree").out, "2\n");
     const struct loaded *loaded = load_checked();
     const struct trace_track *track = only_gpu_track(loaded);
@@ -33,24 +32,21 @@ static void zones_nest_and_cover_their_commands(void **state)
     assert_contains(frame->site->file, "program_zones.c");
 }
 
-static void zones_work_in_cxx(void **state)
+static void zones_work_in_cxx(void **)
 {
-    (void)state;
     run_ok(WITH_MACROS "cl-cxx");
     const struct loaded *loaded = load_checked();
     assert_string_equal(zone_tree(loaded, only_gpu_track(loaded)), "outer(thrown caught)");
 }
 
-static void disabled_zones_link_and_record_nothing(void **state)
+static void disabled_zones_link_and_record_nothing(void **)
 {
-    (void)state;
     assert_string_equal(run_ok(WITH_MACROS "cl-zones-disabled tree; ls").out, "2\nspool\n");
     assert_string_equal(run_ok("cl-cxx-disabled; ls").out, "spool\n");
 }
 
-static void statuses_name_the_cause(void **state)
+static void statuses_name_the_cause(void **)
 {
-    (void)state;
     assert_string_equal(run_ok("cl-zones statuses; ls").out, "1 3 null 1 0 null\nspool\n");
     assert_string_equal(run_ok(WITH_MACROS "cl-zones statuses").out, "1 3 null 1 0 event\n");
     assert_int_equal(count_problems(load_checked(), "CL_QUEUE_PROFILING_ENABLE"), 1);
@@ -68,64 +64,55 @@ static void assert_truth(const char *device, const char *method)
     assert_int_equal(count_problems(loaded, ""), 0);
 }
 
-static void zones_land_on_the_truth(void **state)
+static void zones_land_on_the_truth(void **)
 {
-    (void)state;
     assert_truth("", "markers");
 }
 
-static void markers_follow_a_drifting_clock(void **state)
+static void markers_follow_a_drifting_clock(void **)
 {
-    (void)state;
     assert_truth(ON_FAKE("drift"), "markers");
 }
 
-static void the_device_timer_is_used_where_it_works(void **state)
+static void the_device_timer_is_used_where_it_works(void **)
 {
-    (void)state;
     assert_truth(ON_FAKE("drift timer"), "clGetDeviceAndHostTimer");
 }
 
-static void a_coarse_clock_stays_within_the_bound(void **state)
+static void a_coarse_clock_stays_within_the_bound(void **)
 {
-    (void)state;
     assert_truth(ON_FAKE("drift coarse timer"), "clGetDeviceAndHostTimer");
 }
 
-static void a_wrong_device_timer_is_not_used(void **state)
+static void a_wrong_device_timer_is_not_used(void **)
 {
-    (void)state;
     assert_truth(ON_FAKE("drift wrong-timer"), "markers");
 }
 
-static void calibrating_takes_a_sample(void **state)
+static void calibrating_takes_a_sample(void **)
 {
-    (void)state;
     run_ok(ON_FAKE("timer") WITH_MACROS "cl-zones calibrations");
     assert_true(only_gpu_track(load_checked())->clock.samples >= 202);
 }
 
-static void a_zone_may_hold_any_number_of_commands(void **state)
+static void a_zone_may_hold_any_number_of_commands(void **)
 {
-    (void)state;
     const char *stamps = run_ok(WITH_MACROS "cl-zones long").out;
     const struct loaded *loaded = load_checked();
     assert_true_times(loaded, "long", stamps);
     assert_int_equal(count_problems(loaded, ""), 0);
 }
 
-static void a_flood_with_no_wait_all_arrives(void **state)
+static void a_flood_with_no_wait_all_arrives(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("flood");
     assert_int_equal(count_zones(loaded, TRACK_GPU, "step"), 100000);
     assert_int_equal(loaded->zones.count, 100000);
     assert_int_equal(count_problems(loaded, ""), 0);
 }
 
-static void threads_share_a_queue_and_a_clock(void **state)
+static void threads_share_a_queue_and_a_clock(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("threads");
     assert_int_equal(count_gpu_tracks(loaded), 5);
     assert_int_equal(count_zones(loaded, TRACK_GPU, "shared"), 2000);
@@ -140,9 +127,8 @@ static void threads_share_a_queue_and_a_clock(void **state)
     }
 }
 
-static void a_held_command_delays_no_other(void **state)
+static void a_held_command_delays_no_other(void **)
 {
-    (void)state;
     assert_int_equal(run(WITH_MACROS "cl-zones held").status, 128 + 9);
     const struct loaded *loaded = load_checked();
     assert_int_equal(count_zones(loaded, TRACK_GPU, "later"), 100);
@@ -164,9 +150,8 @@ static void assert_problem(const struct loaded *loaded, const char *name, const 
     assert_int_equal(found, count);
 }
 
-static void misuse_is_counted_at_its_source(void **state)
+static void misuse_is_counted_at_its_source(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("misuse");
     assert_problem(loaded, "empty", "held no command", 1);
     assert_problem(loaded, "refused", "enqueue failed", 1);
@@ -182,24 +167,21 @@ static void misuse_is_counted_at_its_source(void **state)
     assert_int_equal(track->untimed, 3);
 }
 
-static void a_command_that_fails_later_is_counted(void **state)
+static void a_command_that_fails_later_is_counted(void **)
 {
-    (void)state;
     assert_problem(record("aborted"), "aborted", "failed after it was enqueued", 1);
 }
 
-static void impossible_stamps_are_counted(void **state)
+static void impossible_stamps_are_counted(void **)
 {
-    (void)state;
     run_ok(ON_FAKE("backwards") WITH_MACROS "cl-cxx");
     const struct loaded *loaded = load_checked();
     assert_int_equal(count_problems(loaded, "impossible timestamps"), 1);
     assert_int_equal(count_zones(loaded, TRACK_GPU, NULL), 2);
 }
 
-static void pending_work_is_bounded(void **state)
+static void pending_work_is_bounded(void **)
 {
-    (void)state;
     const struct loaded *loaded = record("overflow");
     assert_problem(loaded, "overfull", "too much on its queue", 10);
     assert_problem(loaded, "overfull", "work inside it was dropped", 1);
@@ -208,9 +190,8 @@ static void pending_work_is_bounded(void **state)
     assert_int_equal(loaded->zones.count, 1);
 }
 
-static void a_zone_takes_a_name_text_and_call_stack(void **state)
+static void a_zone_takes_a_name_text_and_call_stack(void **)
 {
-    (void)state;
     const struct zone *zone = find_zone(record("described"), "layer 7");
     assert_true(bytes_equal(trace_attribute(zone->attributes, ATTRIBUTE_TEXT),
                             bytes_of_text("batch of 32")));
@@ -230,9 +211,8 @@ static void assert_only(const char *tree)
     assert_int_equal(count_problems(loaded, ""), 0);
 }
 
-static void a_pause_leaves_out_only_what_begins_in_it(void **state)
+static void a_pause_leaves_out_only_what_begins_in_it(void **)
 {
-    (void)state;
     run_ok(WITH_MACROS "cl-zones paused");
     assert_only("around(step) step");
     run_ok(WITH_LAYER "cl-zones paused");
@@ -241,17 +221,15 @@ static void a_pause_leaves_out_only_what_begins_in_it(void **state)
     assert_only("step(count)");
 }
 
-static void work_in_an_exit_handler_is_collected(void **state)
+static void work_in_an_exit_handler_is_collected(void **)
 {
-    (void)state;
     assert_int_equal(count_zones(record("at-exit"), TRACK_GPU, "step"), 2);
 }
 
 /* A sanitizer's own locks do not survive a fork while the driver's threads allocate. */
 #ifndef SANITIZED
-static void a_forked_child_doubles_nothing(void **state)
+static void a_forked_child_doubles_nothing(void **)
 {
-    (void)state;
     run_ok(WITH_LAYER "env -u OPENCL_LAYERS cl-zones fork");
     const struct loaded *loaded = load_checked();
     assert_string_equal(zone_tree(loaded, only_gpu_track(loaded)), "step around fork");

@@ -1,8 +1,7 @@
 #include "tests/opencl/traces.h"
 
-int set_up_sanitizers(void **state)
+int set_up_sanitizers(void **)
 {
-    (void)state;
     return setenv("TSAN_OPTIONS", "die_after_fork=0:atexit_sleep_ms=0", 1);
 }
 

@@ -23,9 +23,8 @@ static void assert_records(const char *program)
     assert_int_equal(count_zones(load("t.tandem"), TRACK_THREAD, "consumer"), 1);
 }
 
-static void the_installed_tree_can_be_moved(void **state)
+static void the_installed_tree_can_be_moved(void **)
 {
-    (void)state;
     run_ok(INSTALL);
     assert_consumer_works("-DCMAKE_PREFIX_PATH=\"$PWD/moved\"");
     assert_contains(run_ok("cat b/command").out, "/moved/");
@@ -44,17 +43,15 @@ static void the_installed_tree_can_be_moved(void **state)
                         "libc\nliblz4\n");
 }
 
-static void the_recording_side_builds_inside_another_project(void **state)
+static void the_recording_side_builds_inside_another_project(void **)
 {
-    (void)state;
     run_ok("cmake -S " CONSUMER " -B b -DTANDEM_SOURCE='" SOURCE_DIR "' -DTANDEM_TOOL=OFF "
            "-DCMAKE_BUILD_TYPE=Debug && " BUILD);
     assert_records("b/consumer");
 }
 
-static void fetch_content_takes_it_from_a_git_url(void **state)
+static void fetch_content_takes_it_from_a_git_url(void **)
 {
-    (void)state;
     /* Of the files as they are now, committed or not. */
     run_ok("export GIT_DIR=$PWD/tandem.git GIT_CONFIG_GLOBAL=/dev/null; git init -q -b main --bare;"
            "export GIT_WORK_TREE='" SOURCE_DIR "'; git add -A && "
@@ -70,9 +67,8 @@ static void assert_fortran_records(const char *program)
     run_ok("! ldd %s | grep libtandem-fortran", program);
 }
 
-static void another_fortran_compiler_builds_the_modules_source(void **state)
+static void another_fortran_compiler_builds_the_modules_source(void **)
 {
-    (void)state;
     if (!*FORTRAN)
         skip();
     /* The installed tree is made to name some other compiler as its own. */
@@ -89,9 +85,8 @@ static void another_fortran_compiler_builds_the_modules_source(void **state)
     assert_fortran_records("./plain");
 }
 
-static void the_same_fortran_compiler_takes_the_prebuilt_modules(void **state)
+static void the_same_fortran_compiler_takes_the_prebuilt_modules(void **)
 {
-    (void)state;
     if (!*FORTRAN)
         skip();
     run_ok(INSTALL " && cmake -S " CONSUMER " -B b -DCMAKE_PREFIX_PATH=\"$PWD/moved\" "
@@ -101,9 +96,8 @@ static void the_same_fortran_compiler_takes_the_prebuilt_modules(void **state)
 }
 
 /* scripts/check-packages also installs it into a clean system. */
-static void the_deb_works_and_brings_no_gpu_or_fortran_runtime(void **state)
+static void the_deb_works_and_brings_no_gpu_or_fortran_runtime(void **)
 {
-    (void)state;
     if (run("command -v dpkg-shlibdeps && command -v file").status)
         skip();
     run_ok("cpack --config '" BINARY_DIR "/CPackConfig.cmake' -B . && dpkg-deb -R *.deb root");

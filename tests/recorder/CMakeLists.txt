@@ -13,6 +13,7 @@ endforeach()
 # The public headers are plain C11 and C++11, but for attributes and assembly.
 foreach(program api-program api-disabled cpp-program cpp-disabled)
     target_compile_options(${program} PRIVATE -Wpedantic)
+    set_target_properties(${program} PROPERTIES C_STANDARD 11 CXX_STANDARD 11)
 endforeach()
 
 foreach(plugin plugin-a plugin-b)

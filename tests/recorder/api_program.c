@@ -1,4 +1,5 @@
 /* Uses each call of <tandem/tandem.h>. It is also built with TANDEM_DISABLE. */
+#include <assert.h> /* this file is C11, where static_assert is a macro */
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>

@@ -14,9 +14,8 @@ static const char *first_tree(const struct loaded *loaded)
     return zone_tree(loaded, loaded->trace->tracks.items[0]);
 }
 
-static void gives_the_exact_tree(void **state)
+static void gives_the_exact_tree(void **)
 {
-    (void)state;
     struct loaded *loaded = record("tree");
     assert_int_equal(loaded->trace->tracks.count, 1);
     assert_string_equal(first_tree(loaded), TREE);
@@ -29,18 +28,16 @@ static void gives_the_exact_tree(void **state)
     assert_string_equal(run_ok("ls -A . spool").out, ".:\nspool\nt.tandem\n\nspool:\n");
 }
 
-static void records_without_the_command_and_on_either_clock(void **state)
+static void records_without_the_command_and_on_either_clock(void **)
 {
-    (void)state;
     assert_string_equal(run_ok("TANDEM_OUTPUT=a.tandem api-program tree").err, "");
     assert_string_equal(first_tree(load("a.tandem")), TREE);
     run_ok("TANDEM_CLOCK=os TANDEM_OUTPUT=b.tandem api-program tree");
     assert_string_equal(first_tree(load("b.tandem")), TREE);
 }
 
-static void times_are_on_the_raw_clock(void **state)
+static void times_are_on_the_raw_clock(void **)
 {
-    (void)state;
     const char *clocks[] = {"cycles", "os"};
     for (size_t i = 0; i < COUNT_OF(clocks); i++) {
         char *at = (char *)run_ok("TANDEM_CLOCK=%s TANDEM_OUTPUT=%s api-program timed", clocks[i],
@@ -60,9 +57,8 @@ static void times_are_on_the_raw_clock(void **state)
     }
 }
 
-static void keeps_what_describes_a_zone(void **state)
+static void keeps_what_describes_a_zone(void **)
 {
-    (void)state;
     uint64_t caller =
         strtoull(run_ok("TANDEM_OUTPUT=t.tandem api-program described").out, NULL, 10);
     struct loaded *loaded = load("t.tandem");
@@ -87,9 +83,8 @@ static void keeps_what_describes_a_zone(void **state)
     assert_in_range(frames[0], program->start, program->start + program->size);
 }
 
-static void asynchronous_zones_overlap_and_cross_threads(void **state)
+static void asynchronous_zones_overlap_and_cross_threads(void **)
 {
-    (void)state;
     struct loaded *loaded = record("asynchronous");
     assert_int_equal(count_zones(loaded, TRACK_ASYNC, "request"), 2);
     const struct zone *request = find_zone(loaded, "request");
@@ -99,9 +94,8 @@ static void asynchronous_zones_overlap_and_cross_threads(void **state)
     assert_true(find_zone(loaded, "forgotten")->unfinished);
 }
 
-static void misuse_is_counted_and_the_rest_stands(void **state)
+static void misuse_is_counted_and_the_rest_stands(void **)
 {
-    (void)state;
     struct loaded *loaded = record("misuse");
     assert_string_equal(first_tree(loaded), "root(twice outer(inner) here leaf)");
     assert_int_equal(count_problems(loaded, "ended twice"), 1);
@@ -112,9 +106,8 @@ static void misuse_is_counted_and_the_rest_stands(void **state)
     assert_contains(run_ok("tandem stats t.tandem").err, "problems while recording: 5");
 }
 
-static void nests_very_deep(void **state)
+static void nests_very_deep(void **)
 {
-    (void)state;
     struct loaded *loaded = record("deep 100000");
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "level"), 100000);
     for (uint32_t i = 0; i < 100000; i++)
@@ -126,15 +119,13 @@ static void nests_very_deep(void **state)
     assert_int_equal(count_problems(loaded, "cut short"), 300000 - ZONE_DEPTH_MAX);
 }
 
-static void never_changes_errno(void **state)
+static void never_changes_errno(void **)
 {
-    (void)state;
     assert_int_equal(count_zones(record("keeps_errno"), TRACK_THREAD, "zone"), 300000);
 }
 
-static void does_nothing_unless_asked(void **state)
+static void does_nothing_unless_asked(void **)
 {
-    (void)state;
     /* The emulator has a thread of its own. */
     const char *idle =
         keep(text_format("recording=0 evaluations=0 threads=%d\n", 1 + EMULATED), free);
@@ -146,9 +137,8 @@ static void does_nothing_unless_asked(void **state)
                     "recording=1 evaluations=1");
 }
 
-static void never_overwrites_a_file(void **state)
+static void never_overwrites_a_file(void **)
 {
-    (void)state;
     struct outcome outcome = run_ok("echo mine >t.tandem; TANDEM_OUTPUT=t.tandem api-program tree");
     assert_contains(outcome.err, "t.tandem exists, so process");
     assert_string_equal(run_ok("cat t.tandem; mv t.*.tandem other").out, "mine\n");
@@ -158,9 +148,8 @@ static void never_overwrites_a_file(void **state)
     assert_contains(outcome.err, "No such file or directory");
 }
 
-static void works_in_cpp(void **state)
+static void works_in_cpp(void **)
 {
-    (void)state;
     run_ok("TANDEM_OUTPUT=t.tandem cpp-program");
     assert_string_equal(
         first_tree(load("t.tandem")),

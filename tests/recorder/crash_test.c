@@ -27,9 +27,8 @@ static void assert_no_spool(void)
     assert_string_equal(run_ok("ls spool").out, "");
 }
 
-static void survives_every_death(void **state)
+static void survives_every_death(void **)
 {
-    (void)state;
     const struct {
         const char *way;
         int status;
@@ -51,9 +50,8 @@ static void survives_every_death(void **state)
     }
 }
 
-static void survives_exec(void **state)
+static void survives_exec(void **)
 {
-    (void)state;
     run_ok("tandem record -o t.tandem lifetime-program dies exec");
     assert_whole("t.tandem");
     struct loaded *loaded = load("t.tandem");
@@ -62,9 +60,8 @@ static void survives_exec(void **state)
 }
 
 /* The kill lands anywhere: in an edge, a refill, the drain's write or its freeing of pages. */
-static void a_kill_at_any_moment_loses_and_doubles_nothing(void **state)
+static void a_kill_at_any_moment_loses_and_doubles_nothing(void **)
 {
-    (void)state;
     uint64_t seed = 1;
     for (int round = 0; round < 40; round++) {
         run("rm -f t.tandem; TANDEM_DRAIN_THREADS=%d TANDEM_OUTPUT=t.tandem "
@@ -91,9 +88,8 @@ static void a_kill_at_any_moment_loses_and_doubles_nothing(void **state)
     assert_no_spool();
 }
 
-static void a_copy_does_not_use_up_the_spool(void **state)
+static void a_copy_does_not_use_up_the_spool(void **)
 {
-    (void)state;
     run("TANDEM_OUTPUT=t.tandem lifetime-program dies kill; cp t.tandem copy; cp t.tandem before");
     assert_whole("copy");
     run_ok("cmp copy before && ls spool/* && mv t.tandem moved");
@@ -102,25 +98,22 @@ static void a_copy_does_not_use_up_the_spool(void **state)
     assert_whole("moved");
 }
 
-static void a_torn_last_block_is_replaced(void **state)
+static void a_torn_last_block_is_replaced(void **)
 {
-    (void)state;
     run("TANDEM_OUTPUT=t.tandem lifetime-program dies kill; head -c 60 t.tandem >torn; "
         "cat torn >>t.tandem");
     assert_whole("t.tandem");
     assert_whole("t.tandem");
 }
 
-static void says_so_when_the_spool_is_gone(void **state)
+static void says_so_when_the_spool_is_gone(void **)
 {
-    (void)state;
     run("TANDEM_OUTPUT=t.tandem lifetime-program dies kill; rm spool/*");
     assert_contains(run_ok("tandem stats t.tandem").err, "the end of its trace is missing");
 }
 
-static void stale_spools_do_not_pile_up(void **state)
+static void stale_spools_do_not_pile_up(void **)
 {
-    (void)state;
     run("TANDEM_OUTPUT=gone lifetime-program dies kill; rm gone; touch -d '2 hours ago' spool/*");
     run("TANDEM_OUTPUT=kept lifetime-program dies kill");
     assert_string_equal(run_ok("ls spool | wc -l").out, "1\n");
@@ -139,9 +132,8 @@ static void stale_spools_do_not_pile_up(void **state)
     "mkfifo in out; " command " lifetime-program waits_for_input <in >out & " \
     "exec 3>in; read -r ready <out; "
 
-static void a_running_program_can_be_read(void **state)
+static void a_running_program_can_be_read(void **)
 {
-    (void)state;
     struct outcome outcome = run_ok(
         START_AND_WAIT("tandem record -o t.tandem") "until tandem stats t.tandem | grep step;"
                                                     "do sleep 0.05; done; exec 3>&-; wait");
@@ -151,9 +143,8 @@ static void a_running_program_can_be_read(void **state)
                         "waiting(step step step)");
 }
 
-static void survives_a_kill_of_the_whole_group(void **state)
+static void survives_a_kill_of_the_whole_group(void **)
 {
-    (void)state;
     run(START_AND_WAIT("setsid tandem record -o t.tandem") "kill -KILL -$!; wait; "
                                                            "flock spool/* true");
     struct loaded *loaded = load("t.tandem");
@@ -162,9 +153,8 @@ static void survives_a_kill_of_the_whole_group(void **state)
     assert_string_equal(run_ok("ls -d t.* spool/* 2>/dev/null; true").out, "t.tandem\n");
 }
 
-static void record_passes_on_a_signal(void **state)
+static void record_passes_on_a_signal(void **)
 {
-    (void)state;
     assert_int_equal(run(START_AND_WAIT("tandem record -o t.tandem") "kill $!; wait $!").status,
                      128 + SIGTERM);
     assert_no_spool();

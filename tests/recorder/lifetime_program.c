@@ -153,9 +153,8 @@ static void closes_everything(void)
 
 static _Atomic long handled;
 
-static void handler(int signal_number)
+static void handler(int)
 {
-    (void)signal_number;
     TANDEM_ZONE_AS(zone, "handler");
     tandem_zone_set_text(zone, "from a signal", TANDEM_STRLEN);
     TANDEM_ZONE("inside the handler");
@@ -354,9 +353,8 @@ static void long_texts(void)
     run_threads(write_long_texts, argument());
 }
 
-static void *exit_cancelled(void *unused)
+static void *exit_cancelled(void *)
 {
-    (void)unused;
     some_zones(5);
     pthread_cancel(pthread_self());
     exit(0);

@@ -23,9 +23,8 @@ static uint64_t next_printed(void)
 
 /* A sanitizer's own locks do not survive a fork while other threads start, end or allocate. */
 #ifndef SANITIZED
-static void a_child_has_its_own_stream(void **state)
+static void a_child_has_its_own_stream(void **)
 {
-    (void)state;
     skip_if_emulated(NO_THREADS_AFTER_FORK);
     struct loaded *loaded = record("forks 400000");
     assert_int_equal(loaded->trace->processes.count, 1 + 8);
@@ -44,9 +43,8 @@ static void a_child_has_its_own_stream(void **state)
 }
 #endif
 
-static void zones_in_a_signal_handler(void **state)
+static void zones_in_a_signal_handler(void **)
 {
-    (void)state;
     struct loaded *loaded = record("signals");
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "step"), next_printed());
     uint64_t handled = next_printed();
@@ -58,17 +56,15 @@ static void zones_in_a_signal_handler(void **state)
                 trace_attribute(loaded->zones.items[i].attributes, ATTRIBUTE_TEXT).data);
 }
 
-static void signals_around_a_first_zone(void **state)
+static void signals_around_a_first_zone(void **)
 {
-    (void)state;
     struct loaded *loaded = record("signals_at_first_zones");
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "step"), 300);
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "handler"), next_printed());
 }
 
-static void threads_still_record_as_main_returns(void **state)
+static void threads_still_record_as_main_returns(void **)
 {
-    (void)state;
     for (int round = 0; round < 5; round++) {
         struct loaded *loaded = record("returns_while_busy");
         assert_true(count_zones(loaded, TRACK_THREAD, "step") >= next_printed());
@@ -77,25 +73,22 @@ static void threads_still_record_as_main_returns(void **state)
     }
 }
 
-static void a_program_may_close_every_descriptor(void **state)
+static void a_program_may_close_every_descriptor(void **)
 {
-    (void)state;
     assert_int_equal(count_zones(record("closes_everything"), TRACK_THREAD, "step"), 500010);
     assert_string_equal(run_ok("wc -c <own").out, "0\n");
 }
 
-static void two_thousand_live_threads(void **state)
+static void two_thousand_live_threads(void **)
 {
-    (void)state;
     struct loaded *loaded = record("live_threads 2000");
     assert_int_equal(loaded->trace->tracks.count, 2000);
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "step"), 2000 * 600);
     assert_in_range(next_printed(), 1, 20000 + 2000 * 5);
 }
 
-static void a_plugin_is_replaced_at_its_address(void **state)
+static void a_plugin_is_replaced_at_its_address(void **)
 {
-    (void)state;
     skip_if_emulated("it gives every mapping a new address");
     /* Another thread's mapping may take the first plugin's place, so it may need a few tries. */
     bool same_address = false;
@@ -111,9 +104,8 @@ static void a_plugin_is_replaced_at_its_address(void **state)
 }
 
 /* 32 producers outrun the drain on any machine that has few cores; with many they may not. */
-static void a_full_spool_waits_or_drops_and_counts(void **state)
+static void a_full_spool_waits_or_drops_and_counts(void **)
 {
-    (void)state;
     const char *settings[] = {"tandem record", "TANDEM_DRAIN_THREADS=4 tandem record",
                               "tandem record --on-full drop"};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
@@ -138,9 +130,8 @@ static void a_full_spool_waits_or_drops_and_counts(void **state)
     }
 }
 
-static void a_failed_write_lets_the_program_run_on(void **state)
+static void a_failed_write_lets_the_program_run_on(void **)
 {
-    (void)state;
     struct outcome outcome =
         run_ok("ulimit -f 2100; TANDEM_OUTPUT=t.tandem lifetime-program flat_out 800000");
     assert_contains(outcome.err, "recording stopped: cannot write");
@@ -149,24 +140,21 @@ static void a_failed_write_lets_the_program_run_on(void **state)
     assert_contains(run_ok("tandem info t.tandem").out, "recording stopped before the program");
 }
 
-static void the_spool_grows_when_no_file_can_be_opened(void **state)
+static void the_spool_grows_when_no_file_can_be_opened(void **)
 {
-    (void)state;
     assert_int_equal(count_zones(record("loses_its_files 100"), TRACK_THREAD, "step"), 100 * 600);
 }
 
-static void recording_goes_on_after_the_spool_was_full(void **state)
+static void recording_goes_on_after_the_spool_was_full(void **)
 {
-    (void)state;
     run_ok("TANDEM_OUTPUT=t.tandem prlimit --fsize=1000000 lifetime-program too_many_fibers");
     struct loaded *loaded = load("t.tandem");
     assert_true(count_problems(loaded, "the spool was full") > 0);
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "step"), 50000);
 }
 
-static void long_records_share_a_small_spool(void **state)
+static void long_records_share_a_small_spool(void **)
 {
-    (void)state;
     run_ok(
         "TANDEM_OUTPUT=t.tandem timeout 20 prlimit --fsize=1000000 lifetime-program long_texts 60");
     struct loaded *loaded = load("t.tandem");
@@ -179,9 +167,8 @@ static void long_records_share_a_small_spool(void **state)
 /* The sanitizers bring their own allocator and keep their own books on threads and stacks, which
  * these programs get in the way of. */
 
-static void zones_in_malloc_and_the_earliest_code(void **state)
+static void zones_in_malloc_and_the_earliest_code(void **)
 {
-    (void)state;
     skip_if_emulated(NO_THREADS_AFTER_FORK);
     run_ok("tandem record -o t.tandem early-program");
     struct loaded *loaded = load("t.tandem");
@@ -195,35 +182,31 @@ static void zones_in_malloc_and_the_earliest_code(void **state)
     run_ok("early-program");
 }
 
-static void zones_in_thread_destructors(void **state)
+static void zones_in_thread_destructors(void **)
 {
-    (void)state;
     struct loaded *loaded = record("destructors");
     assert_int_equal(loaded->trace->tracks.count, 10);
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "destructor"),
                      10 * PTHREAD_DESTRUCTOR_ITERATIONS);
 }
 
-static void the_process_ends_with_its_last_thread(void **state)
+static void the_process_ends_with_its_last_thread(void **)
 {
-    (void)state;
     skip_if_emulated("its own thread looks like one of the program's, and never ends");
     struct loaded *loaded = record("main_thread_leaves 1000");
     assert_int_equal(count_zones(loaded, TRACK_THREAD, "step"), 1001);
     assert_int_equal(loaded->trace->processes.items[0]->ending, ENDING_EXITED);
 }
 
-static void a_fiber_records_on_the_thread_that_runs_it(void **state)
+static void a_fiber_records_on_the_thread_that_runs_it(void **)
 {
-    (void)state;
     struct loaded *loaded = record("migrates");
     assert_string_equal(zone_tree(loaded, loaded->trace->tracks.items[0]), "step");
     assert_string_equal(zone_tree(loaded, loaded->trace->tracks.items[1]), "step step");
 }
 
-static void a_limited_address_space_is_left_to_the_program(void **state)
+static void a_limited_address_space_is_left_to_the_program(void **)
 {
-    (void)state;
     skip_if_emulated("it does not fit in the limit itself");
     for (int mb = 200; mb <= 800; mb *= 4) {
         run_ok("rm -f t.tandem; ulimit -s 8192; ulimit -v %d; TANDEM_OUTPUT=t.tandem "
@@ -233,15 +216,13 @@ static void a_limited_address_space_is_left_to_the_program(void **state)
     }
 }
 
-static void the_drain_takes_no_descriptor_from_the_program(void **state)
+static void the_drain_takes_no_descriptor_from_the_program(void **)
 {
-    (void)state;
     run_ok("TANDEM_OUTPUT=t.tandem descriptor-program");
 }
 
-static void a_pending_cancellation_does_not_stop_an_exit(void **state)
+static void a_pending_cancellation_does_not_stop_an_exit(void **)
 {
-    (void)state;
     assert_int_equal(record("exits_while_cancelled")->trace->processes.items[0]->ending,
                      ENDING_EXITED);
 }
@@ -252,9 +233,8 @@ static void a_pending_cancellation_does_not_stop_an_exit(void **state)
 #endif
 
 /* Each gets the pthread_t and TLS of the last, and where pid_max is 32768, an earlier one's id. */
-static void short_lived_threads(void **state)
+static void short_lived_threads(void **)
 {
-    (void)state;
     struct loaded *loaded = record(keep(text_format("short_threads %d", SHORT_THREADS), free));
     assert_int_equal(loaded->trace->tracks.count, SHORT_THREADS);
     assert_int_equal(loaded->zones.count, SHORT_THREADS);

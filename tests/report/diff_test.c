@@ -38,9 +38,8 @@ static void write_run(const char *path, struct run run)
     script_close(path, us + 200);
 }
 
-static void noise_passes_and_a_slowdown_fails(void **state)
+static void noise_passes_and_a_slowdown_fails(void **)
 {
-    (void)state;
     write_run("old", (struct run){.seed = 1000});
     for (uint32_t pair = 0; pair < 50; pair++) {
         write_run("new", (struct run){.seed = pair, .setup.first_line = pair});
@@ -55,9 +54,8 @@ static void noise_passes_and_a_slowdown_fails(void **state)
 }
 
 /* Where the host waits depends on how it was scheduled. */
-static void a_zone_with_two_speeds_needs_its_slow_calls_to_agree(void **state)
+static void a_zone_with_two_speeds_needs_its_slow_calls_to_agree(void **)
 {
-    (void)state;
     const struct {
         double scale;
         int fast_calls, status;
@@ -73,9 +71,8 @@ static void a_zone_with_two_speeds_needs_its_slow_calls_to_agree(void **state)
     }
 }
 
-static void options_adjust_the_gate(void **state)
+static void options_adjust_the_gate(void **)
 {
-    (void)state;
     for (uint64_t i = 0; i < 3; i++) {
         write_run((char[]){'a', (char)('0' + i), 0}, (struct run){.seed = i});
         write_run((char[]){'b', (char)('0' + i), 0}, (struct run){.seed = i, .cpu_percent = 25});
@@ -106,9 +103,8 @@ static void options_adjust_the_gate(void **state)
     }
 }
 
-static void zones_match_by_name_and_then_by_function(void **state)
+static void zones_match_by_name_and_then_by_function(void **)
 {
-    (void)state;
     script_open((struct script_setup){0});
     script_zone("gone", 0, 10);
     script_zone("loop@read", 100, 200);
@@ -134,9 +130,8 @@ static void zones_match_by_name_and_then_by_function(void **state)
     assert_contains(run_ok("tandem diff old new").out, "+50.0%");
 }
 
-static void an_untrustworthy_comparison_fails_with_the_reason(void **state)
+static void an_untrustworthy_comparison_fails_with_the_reason(void **)
 {
-    (void)state;
     write_run("good", (struct run){0});
     write_run("lossy", (struct run){.drops = true});
     write_run("cpu", (struct run){.no_gpu = true});

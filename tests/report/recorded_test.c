@@ -1,9 +1,8 @@
 /* `tandem record` and `tandem report` together, on a program with planted stalls. */
 #include "tests/report/script.h"
 
-static void planted_stalls_come_first(void **state)
+static void planted_stalls_come_first(void **)
 {
-    (void)state;
     struct outcome recorded = run_ok("tandem record -o t " PROGRAM);
     assert_contains(recorded.err, "was busy for");
     assert_contains(recorded.err, "while the CPU was in \"load batch\"");
@@ -24,9 +23,8 @@ static void planted_stalls_come_first(void **state)
     assert_true(get_number(json_row(json_at(report, "gpu_time"), "zone", "compute"), "gpu_ns") > 0);
 }
 
-static void a_healthy_program_gets_no_finding(void **state)
+static void a_healthy_program_gets_no_finding(void **)
 {
-    (void)state;
     run_ok("tandem record -o t " PROGRAM " healthy");
     json_t *report = tandem_json("report t");
     assert_number(report, "devices.0.commands", 40);

@@ -20,9 +20,8 @@ static uint64_t work_on(uint32_t queue, enum gpu_work work, double start_us, dou
     return script_work((struct script_work){"work", 1, start_us, end_us, work, .queue = queue});
 }
 
-static void busy_times_are_unions(void **state)
+static void busy_times_are_unions(void **)
 {
-    (void)state;
     start();
     work_on(1, GPU_WORK_KERNEL, 100, 400);
     work_on(1, GPU_WORK_KERNEL, 200, 300);
@@ -44,9 +43,8 @@ static void busy_times_are_unions(void **state)
     assert_number(report, "devices.1.busy_ns", 800 * US);
 }
 
-static void a_gap_is_split_into_parts_that_add_up(void **state)
+static void a_gap_is_split_into_parts_that_add_up(void **)
 {
-    (void)state;
     start();
     uint64_t other = work_on(3, GPU_WORK_KERNEL, 10, 9000);
     script_begin("step", 5);
@@ -89,9 +87,8 @@ static void a_gap_is_split_into_parts_that_add_up(void **state)
     assert_number(part, "devices.1.busy_ns", 1000 * US);
 }
 
-static void devices_that_are_idle_together_each_count(void **state)
+static void devices_that_are_idle_together_each_count(void **)
 {
-    (void)state;
     start();
     script_kernel(1, 10, 100);
     work_on(3, GPU_WORK_KERNEL, 10, 1500);
@@ -111,9 +108,8 @@ static void devices_that_are_idle_together_each_count(void **state)
     assert_number(report, "devices.1.unsubmitted_ns", 3500 * US);
 }
 
-static void many_queues_read_the_same_on_any_number_of_cores(void **state)
+static void many_queues_read_the_same_on_any_number_of_cores(void **)
 {
-    (void)state;
     start();
     for (uint32_t i = 0; i < 60000; i++)
         script_work(
@@ -128,9 +124,8 @@ static void many_queues_read_the_same_on_any_number_of_cores(void **state)
                         "60000\n");
 }
 
-static void a_busy_neighbour_is_sampled(void **state)
+static void a_busy_neighbour_is_sampled(void **)
 {
-    (void)state;
     start();
     script_kernel(1, 10, 100);
     script_zone("wait for batch", 100, 300000);
@@ -145,9 +140,8 @@ static void a_busy_neighbour_is_sampled(void **state)
     assert_in_range(get_number(other, "ns"), 200000 * US, 250000 * US);
 }
 
-static void many_short_zones_in_one_gap_add_up(void **state)
+static void many_short_zones_in_one_gap_add_up(void **)
 {
-    (void)state;
     start();
     script_kernel(1, 10, 100.5);
     for (int i = 0; i < 10000; i++) {
@@ -163,9 +157,8 @@ static void many_short_zones_in_one_gap_add_up(void **state)
     assert_number(json_row(idle, "zone", "(no zone)"), "idle_ns", 10000 * US);
 }
 
-static void a_barrier_passes_on_what_it_waited_for(void **state)
+static void a_barrier_passes_on_what_it_waited_for(void **)
 {
-    (void)state;
     start();
     uint64_t other = work_on(3, GPU_WORK_KERNEL, 10, 900);
     script_kernel(2, 10, 100);
@@ -177,9 +170,8 @@ static void a_barrier_passes_on_what_it_waited_for(void **state)
 }
 
 /* More launches than are asked about at once, and long stretches that nobody asks about. */
-static void paths_hold_across_many_pieces(void **state)
+static void paths_hold_across_many_pieces(void **)
 {
-    (void)state;
     enum {
         EPOCHS = 4,
         STEPS = 18000,
@@ -220,9 +212,8 @@ static void paths_hold_across_many_pieces(void **state)
     assert_text(json_row(json_at(late, "gpu_idle"), "zone", "prepare"), "path.1", "odd");
 }
 
-static void presenting_is_pacing_and_pauses_are_left_out(void **state)
+static void presenting_is_pacing_and_pauses_are_left_out(void **)
 {
-    (void)state;
     script_open((struct script_setup){.api = TANDEM_GPU_VULKAN});
     for (int i = 0; i < 10; i++) {
         double us = i * 16000.0;
@@ -239,9 +230,8 @@ static void presenting_is_pacing_and_pauses_are_left_out(void **state)
     assert_null(json_at(report, "findings.0"));
 }
 
-static void a_healthy_program_gets_no_finding(void **state)
+static void a_healthy_program_gets_no_finding(void **)
 {
-    (void)state;
     start();
     for (int i = 0; i < 200; i++) {
         double us = 2000 + i * 1000.0;
@@ -256,9 +246,8 @@ static void a_healthy_program_gets_no_finding(void **state)
     assert_contains(run_ok("tandem report t").out, "No findings.");
 }
 
-static void tiny_launches_and_waits_are_found(void **state)
+static void tiny_launches_and_waits_are_found(void **)
 {
-    (void)state;
     start();
     script_begin("update", 0);
     for (int i = 0; i < 1000; i++) {
@@ -292,9 +281,8 @@ static void tiny_launches_and_waits_are_found(void **state)
     assert_number(report, "gpu_time.0.gpu_ns", 7000 * US);
 }
 
-static void costly_copies_are_found(void **state)
+static void costly_copies_are_found(void **)
 {
-    (void)state;
     const char *kinds[] = {"unoverlapped_transfers", "blocking_copies", "pageable_copies"};
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
         start();
@@ -313,9 +301,8 @@ static void costly_copies_are_found(void **state)
     }
 }
 
-static void locks_and_frames_need_no_gpu(void **state)
+static void locks_and_frames_need_no_gpu(void **)
 {
-    (void)state;
     start();
     script_event(EVENT_LOCK, 10, 64, LOCK_ACQUIRED);
     script_event(EVENT_LOCK, 9000, 64, LOCK_RELEASE);
@@ -336,9 +323,8 @@ static void locks_and_frames_need_no_gpu(void **state)
 }
 
 /* Every rank takes as long as the others. */
-static void the_straggler_is_the_rank_that_waits_least(void **state)
+static void the_straggler_is_the_rank_that_waits_least(void **)
 {
-    (void)state;
     for (int nccl = 0; nccl < 2; nccl++) {
         for (int rank = 0; rank < 4; rank++) {
             double work_us = rank == 2 ? 9000 : 5000;
@@ -363,9 +349,8 @@ static void the_straggler_is_the_rank_that_waits_least(void **state)
                   9000 * US);
 }
 
-static void zones_can_be_renamed_and_grouped(void **state)
+static void zones_can_be_renamed_and_grouped(void **)
 {
-    (void)state;
     start();
     for (int i = 0; i < 6; i++) {
         double us = i * 1000.0;

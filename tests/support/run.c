@@ -21,9 +21,8 @@ void *keep(void *memory, void (*release)(void *))
     return memory;
 }
 
-int scratch_enter(void **state)
+int scratch_enter(void **)
 {
-    (void)state;
     const char *temporary = getenv("TMPDIR"), *path = getenv("PATH");
     scratch = keep(text_format("%s/tandem-test-XXXXXX", temporary ? temporary : "/tmp"), free);
     if (!mkdtemp(scratch) || chdir(scratch) || mkdir("spool", 0700))
@@ -38,15 +37,13 @@ int scratch_enter(void **state)
     return setenv("TANDEM_SPOOL_DIR", keep(text_format("%s/spool", scratch), free), 1);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status, (void)type, (void)walk;
     return remove(path);
 }
 
-int scratch_leave(void **state)
+int scratch_leave(void **)
 {
-    (void)state;
     int result = chdir("/") || nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     while (kept.count--)
         kept.items[kept.count].release(kept.items[kept.count].memory);

@@ -12,10 +12,7 @@ struct scenario {
     const char *name;
     void (*run)(void);
 };
-#define SCENARIO(function)  \
-    {                       \
-#function, function \
-    }
+#define SCENARIO(function) {#function, function}
 
 /* The second argument, or "". */
 static const char *scenario_argument = "";

@@ -1,8 +1,7 @@
 #include "tests/support/support.h"
 
-static bool add_batch(void *context, unsigned worker, const struct trace_batch *batch)
+static bool add_batch(void *context, unsigned, const struct trace_batch *batch)
 {
-    (void)worker;
     struct loaded *loaded = context;
     for (size_t i = 0; i < batch->count; i++) {
         const struct trace_zone *from = &batch->zones[i];

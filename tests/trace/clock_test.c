@@ -118,9 +118,8 @@ static struct verdict simulate(struct simulation device)
     return verdict;
 }
 
-static void drift_that_changes_with_wrap_and_stalls(void **state)
+static void drift_that_changes_with_wrap_and_stalls(void **)
 {
-    (void)state;
     for (uint64_t seed = 1; seed <= 8; seed++) {
         /* At one nanosecond, 36 bits wrap 7.7 s in. */
         struct verdict verdict = simulate((struct simulation){
@@ -132,35 +131,31 @@ static void drift_that_changes_with_wrap_and_stalls(void **state)
     }
 }
 
-static void several_wraps(void **state)
+static void several_wraps(void **)
 {
-    (void)state;
     struct verdict verdict = simulate((struct simulation){150, 1, 36, 40, 40, .seed = 1});
     assert_in_range(verdict.worst_ns, 0, 2500);
     assert_true(fabs(verdict.clock.drift_ppm - 40) < 0.1);
 }
 
-static void queued_stamps_tighten_the_bound(void **state)
+static void queued_stamps_tighten_the_bound(void **)
 {
-    (void)state;
     struct verdict verdict =
         simulate((struct simulation){10, 1, 64, 100, -100, .has_queued = true});
     assert_in_range(verdict.worst_ns, 0, 2500);
     assert_in_range(verdict.mean_bound_ns, 0, 3500);
 }
 
-static void coarse_queued_stamps_are_ignored(void **state)
+static void coarse_queued_stamps_are_ignored(void **)
 {
-    (void)state;
     struct verdict verdict = simulate(
         (struct simulation){10, 1, 64, 30, 30, .has_queued = true, .queued_grain_ns = 1e6});
     assert_in_range(verdict.worst_ns, 0, 2500);
     assert_false(verdict.clock.samples_rejected);
 }
 
-static void a_wrong_calibration_is_rejected(void **state)
+static void a_wrong_calibration_is_rejected(void **)
 {
-    (void)state;
     const double errors_ns[] = {11.85e9, -3e9, 40e3};
     for (size_t i = 0; i < COUNT_OF(errors_ns); i++) {
         struct simulation device = {10, 1, 64, 20, 20, .sample_error_ns = errors_ns[i]};
@@ -174,9 +169,8 @@ static void a_wrong_calibration_is_rejected(void **state)
     }
 }
 
-static void a_step_starts_a_segment(void **state)
+static void a_step_starts_a_segment(void **)
 {
-    (void)state;
     const double steps_ns[] = {30e9, -20e9, 400e6};
     for (size_t i = 0; i < 2 * COUNT_OF(steps_ns); i++) {
         struct verdict verdict = simulate((struct simulation){4, 1, 64, 50, 50, steps_ns[i / 2],
@@ -188,16 +182,14 @@ static void a_step_starts_a_segment(void **state)
     assert_int_equal(simulate((struct simulation){4, 1, 64, .step_ns = 300e3}).clock.segments, 2);
 }
 
-static void a_wrong_period_is_measured(void **state)
+static void a_wrong_period_is_measured(void **)
 {
-    (void)state;
     struct verdict verdict = simulate((struct simulation){5, 52.08, 64, .claimed_period_ns = 50});
     assert_in_range(verdict.worst_ns, 0, 2500);
 }
 
-static void poorer_evidence_gives_honest_bounds(void **state)
+static void poorer_evidence_gives_honest_bounds(void **)
 {
-    (void)state;
     assert_in_range(simulate((struct simulation){10, 1, 64, 60, 60, .one_sided = true}).worst_ns, 0,
                     15000);
     assert_in_range(simulate((struct simulation){10, 1, 64, 60, 60, .no_samples = true}).worst_ns,
@@ -208,9 +200,8 @@ static void poorer_evidence_gives_honest_bounds(void **state)
     assert_in_range(verdict.worst_ns, 2000, 5000);
 }
 
-static void the_host_clock_is_one_line_until_it_jumps(void **state)
+static void the_host_clock_is_one_line_until_it_jumps(void **)
 {
-    (void)state;
     for (int64_t jump_ns = 0; jump_ns <= 7000000; jump_ns += 7000000) {
         struct host_clock clock = {0};
         uint64_t seed = 5;

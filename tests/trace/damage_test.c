@@ -46,9 +46,8 @@ static size_t count_true_zones(const struct loaded *loaded, const struct expecte
     return count;
 }
 
-static void a_cut_file_gives_its_good_blocks(void **state)
+static void a_cut_file_gives_its_good_blocks(void **)
 {
-    (void)state;
     const struct expected *expected = synthetic_write("whole", recipe);
     struct bytes whole = read_file("whole");
     size_t all = count_true_zones(load("whole"), expected), before = 0;
@@ -70,9 +69,8 @@ static void a_cut_file_gives_its_good_blocks(void **state)
 }
 
 /* Wherever the damage is, the first block included, the other zones keep their names and times. */
-static void damage_costs_only_what_it_hit_and_is_reported(void **state)
+static void damage_costs_only_what_it_hit_and_is_reported(void **)
 {
-    (void)state;
     const struct expected *expected = synthetic_write("whole", recipe);
     struct bytes whole = read_file("whole");
     size_t all = count_true_zones(load("whole"), expected);
@@ -99,9 +97,8 @@ static void damage_costs_only_what_it_hit_and_is_reported(void **state)
     assert_contains(run_ok("tandem info bad").err, "zones are missing");
 }
 
-static void files_concatenate_and_repeats_count_once(void **state)
+static void files_concatenate_and_repeats_count_once(void **)
 {
-    (void)state;
     size_t zones = synthetic_write("a", recipe)->zones.count +
                    synthetic_write("b", (struct recipe){12, 1, 5000, 1, 1})->zones.count;
     run_ok("cat a b a >joined");
@@ -121,9 +118,8 @@ static void write_empty_block(const char *path, struct block_header header)
     write_file(path, bytes_of(&header, sizeof header), bytes_of("body", header.body_size));
 }
 
-static void unknown_blocks_are_skipped_and_newer_formats_refused(void **state)
+static void unknown_blocks_are_skipped_and_newer_formats_refused(void **)
 {
-    (void)state;
     size_t zones = synthetic_write("a", recipe)->zones.count;
     write_empty_block("unknown", (struct block_header){.version = 1, .kind = 99, .body_size = 4});
     run_ok("cat unknown a unknown >joined");
@@ -137,9 +133,8 @@ static void unknown_blocks_are_skipped_and_newer_formats_refused(void **state)
     assert_contains(outcome.err, "newer is in format 2");
 }
 
-static void what_is_no_trace_gets_a_clear_error(void **state)
+static void what_is_no_trace_gets_a_clear_error(void **)
 {
-    (void)state;
     run_ok("touch empty; seq 100000 >text; truncate -s 200G huge; mkfifo pipe");
     const char *cases[][2] = {{"empty", "empty is not a Tandem trace: it is empty"},
                               {"text", "text is not a Tandem trace"},

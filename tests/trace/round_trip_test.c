@@ -3,9 +3,8 @@
 #include "tool/analysis/stats.h"
 #include "trace/format/column.h"
 
-static void columns_come_back(void **state)
+static void columns_come_back(void **)
 {
-    (void)state;
     enum {
         MOST = 700
     };
@@ -33,9 +32,8 @@ static void assert_near(int64_t value, int64_t expected, int64_t tolerance)
         fail_msg("%ld is not within %ld of %ld", value, tolerance, expected);
 }
 
-static void zones_come_back(void **state)
+static void zones_come_back(void **)
 {
-    (void)state;
     /* With one tick to a nanosecond and no steps, nothing may change at all. */
     const struct recipe recipes[] = {{1, 1, 60000, 1, 1}, {2, 5, 20000, 1, 1},
                                      {3, 300, 50, 1, 1},  {4, 2, 60000, 26, 2},
@@ -76,9 +74,8 @@ static bool sum_starts(void *sums, unsigned worker, const struct trace_batch *ba
     return true;
 }
 
-static void a_window_gives_exactly_the_zones_that_overlap_it(void **state)
+static void a_window_gives_exactly_the_zones_that_overlap_it(void **)
 {
-    (void)state;
     synthetic_write("t.tandem", (struct recipe){7, 3, 70000, 1, 1});
     struct loaded *loaded = load("t.tandem");
     const struct zone *zones = loaded->zones.items;
@@ -96,9 +93,8 @@ static void a_window_gives_exactly_the_zones_that_overlap_it(void **state)
     }
 }
 
-static void summaries_agree_with_the_zones(void **state)
+static void summaries_agree_with_the_zones(void **)
 {
-    (void)state;
     synthetic_write("t.tandem", (struct recipe){8, 1, 60000, 1, 1});
     struct trace *trace = load("t.tandem")->trace;
     const struct trace_track *track = trace->tracks.items[0];
@@ -133,9 +129,8 @@ static int compare_ns(const void *a, const void *b)
     return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-static void statistics_agree_with_the_zones(void **state)
+static void statistics_agree_with_the_zones(void **)
 {
-    (void)state;
     const struct expected *expected =
         synthetic_write("t.tandem", (struct recipe){9, 4, 90000, 1, 1});
     stats_rows rows = stats_compute(load("t.tandem")->trace, TRACE_WHOLE);

@@ -49,15 +49,13 @@ static void check_c(const char *program)
     assert_contains(find_zone(loaded, "painted")->site->file, "c_program.c");
 }
 
-static void the_c_macros_record(void **state)
+static void the_c_macros_record(void **)
 {
-    (void)state;
     check_c("tracy-c");
 }
 
-static void the_cxx_macros_record(void **state)
+static void the_cxx_macros_record(void **)
 {
-    (void)state;
     struct loaded *loaded =
         record_everything("tracy-cxx", "zones(painted) transient(run_time_names(deep(own)))");
     assert_string_equal(zone_text(loaded, "transient"), "11");
@@ -68,9 +66,8 @@ static void the_cxx_macros_record(void **state)
         "std::mutex plain 5; table 5; - 0; - 1; locks 4; - 17; - 18; - 2; - 7; - 7; ");
 }
 
-static void without_tracy_enable_nothing_is_linked(void **state)
+static void without_tracy_enable_nothing_is_linked(void **)
 {
-    (void)state;
     assert_string_equal(run_ok("export TANDEM_OUTPUT=t.tandem; tracy-c-disabled && "
                                "tracy-cxx-disabled && test ! -e t.tandem")
                             .out,
@@ -82,16 +79,14 @@ static void without_tracy_enable_nothing_is_linked(void **state)
 }
 
 /* 0.13.1 has 71, and 0.14 adds 17. The sampling pair has a second spelling. */
-static void every_function_is_exported(void **state)
+static void every_function_is_exported(void **)
 {
-    (void)state;
     assert_string_equal(
         run_ok("nm -D --defined-only " TRACY_LIBRARY " | grep -c ' T ___tracy_'").out, "90\n");
 }
 
-static void older_and_newer_spellings_work(void **state)
+static void older_and_newer_spellings_work(void **)
 {
-    (void)state;
     struct loaded *loaded = record("tracy-calls versions");
     assert_string_equal(zone_tree(loaded, loaded->zones.items[0].track),
                         "step 3(colourless red stacked)");
@@ -105,23 +100,20 @@ static void older_and_newer_spellings_work(void **state)
     assert_int_equal(count_stacks_from_program(loaded), 4);
 }
 
-static void shut_down_pauses_and_start_up_resumes(void **state)
+static void shut_down_pauses_and_start_up_resumes(void **)
 {
-    (void)state;
     struct loaded *loaded = record("tracy-calls lifetime");
     assert_string_equal(zone_tree(loaded, loaded->zones.items[0].track), "first second");
 }
 
-static void a_location_that_changes_gets_its_new_name(void **state)
+static void a_location_that_changes_gets_its_new_name(void **)
 {
-    (void)state;
     struct loaded *loaded = record("tracy-calls reloads " TEST_PROGRAMS);
     assert_string_equal(zone_tree(loaded, loaded->zones.items[0].track), "one two one two a b");
 }
 
-static void run_time_names_are_all_kept_but_not_as_sites(void **state)
+static void run_time_names_are_all_kept_but_not_as_sites(void **)
 {
-    (void)state;
     struct loaded *loaded = record("tracy-calls names");
     size_t seen[2] = {0};
     for (size_t i = 0; i < loaded->zones.count; i++) {
@@ -135,9 +127,8 @@ static void run_time_names_are_all_kept_but_not_as_sites(void **state)
     assert_true(loaded->trace->processes.items[0]->sites.count < 1100);
 }
 
-static void gpu_events_land_within_their_bound(void **state)
+static void gpu_events_land_within_their_bound(void **)
 {
-    (void)state;
     struct loaded *loaded = record("tracy-calls gpu");
     assert_string_equal(zone_tree(loaded, loaded->zones.items[0].track),
                         "static static allocated allocated static static allocated allocated");
@@ -152,15 +143,13 @@ static void gpu_events_land_within_their_bound(void **state)
     assert_int_equal(count_problems(loaded, ""), 0);
 }
 
-static void an_object_built_with_tracys_header_runs(void **state)
+static void an_object_built_with_tracys_header_runs(void **)
 {
-    (void)state;
     check_c("tracy-c-foreign");
 }
 
-static void the_fortran_module_records(void **state)
+static void the_fortran_module_records(void **)
 {
-    (void)state;
     struct loaded *loaded = record_everything("tracy-fortran", "zones(painted deep) own");
     assert_string_equal(find_zone(loaded, "zones")->site->file, "program.f90");
     assert_string_equal(zone_tree(loaded, find_zone(loaded, "away")->track),
@@ -170,9 +159,8 @@ static void the_fortran_module_records(void **state)
     assert_in_range(kernel->end_ns - kernel->start_ns, 990000, 1010000);
 }
 
-static void opencl_zones_go_to_their_queues(void **state)
+static void opencl_zones_go_to_their_queues(void **)
 {
-    (void)state;
     struct loaded *loaded = record("tracy-opencl");
     assert_int_equal(count_zones(loaded, TRACK_GPU, NULL), 40);
     assert_int_equal(count_zones(loaded, TRACK_GPU, "transient"), 20);
@@ -186,9 +174,8 @@ static void opencl_zones_go_to_their_queues(void **state)
     assert_int_equal(count_problems(loaded, ""), 0);
 }
 
-static void cuda_kernels_are_collected(void **state)
+static void cuda_kernels_are_collected(void **)
 {
-    (void)state;
     struct loaded *loaded = record("env -u CUDA_INJECTION64_PATH LD_LIBRARY_PATH=" TEST_PROGRAMS
                                    "/cuda-double tracy-cuda");
     assert_int_equal(count_zones(loaded, TRACK_GPU, "tick"), 5);

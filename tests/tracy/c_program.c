@@ -13,10 +13,10 @@
 #include <stdio.h>
 
 #ifdef TRACY_ENABLE
-#define LAYOUT(type, size, last, offset)                                   \
-    _Static_assert(sizeof(struct ___tracy_##type) == (size) &&             \
-                       offsetof(struct ___tracy_##type, last) == (offset), \
-                   #type)
+#define LAYOUT(type, size, last, offset)                                  \
+    static_assert(sizeof(struct ___tracy_##type) == (size) &&             \
+                      offsetof(struct ___tracy_##type, last) == (offset), \
+                  #type)
 LAYOUT(source_location_data, 32, color, 28);
 LAYOUT(c_zone_context, 8, active, 4);
 LAYOUT(gpu_zone_begin_data, 16, context, 10);

@@ -3,7 +3,7 @@
 
 #include <tracy/TracyCUDA.hpp>
 
-#include "kernels.h"
+#include "tests/cuda/kernels.h"
 
 int main()
 {

@@ -13,9 +13,8 @@ static void assert_records(const char *program)
     run_ok("! ldd %s | grep -E 'libtandem-(cuda|opencl)'", program);
 }
 
-static void the_link_target_is_enough(void **state)
+static void the_link_target_is_enough(void **)
 {
-    (void)state;
     run_ok("cmake --install '" BINARY_DIR "' --prefix first && mv first moved");
     run_ok("cmake -S '" SOURCE_DIR
            "/consumer' -B b -DCMAKE_PREFIX_PATH=\"$PWD/moved\" && cmake --build b");

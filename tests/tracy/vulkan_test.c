@@ -18,23 +18,20 @@ static void check(const char *prefix, const char *kind, size_t frames, size_t zo
     assert_true(work->span.submit_ns <= work->start_ns && work->start_ns < work->end_ns);
 }
 
-static void every_kind_of_context_is_valid_without_the_layer(void **state)
+static void every_kind_of_context_is_valid_without_the_layer(void **)
 {
-    (void)state;
     check(VALIDATED MACROS, "plain", 5, 2);
     check(VALIDATED MACROS, "calibrated", 5, 2);
     check(VALIDATED MACROS, "host", 5, 2);
 }
 
-static void queries_are_used_again(void **state)
+static void queries_are_used_again(void **)
 {
-    (void)state;
     check(MACROS, "plain", 15, 5000);
 }
 
-static void the_zones_stand_beside_the_layers(void **state)
+static void the_zones_stand_beside_the_layers(void **)
 {
-    (void)state;
     check(LAYER, "calibrated", 5, 2);
 }
 

@@ -155,9 +155,8 @@ static void check_arrows(const struct fixture *fixture, const struct pixel_query
     }
 }
 
-static void test_an_ample_budget_gives_the_exact_picture(void **state)
+static void test_an_ample_budget_gives_the_exact_picture(void **)
 {
-    (void)state;
     for (unsigned seed = 1; seed <= SEEDS; seed++) {
         struct fixture fixture = record("random", seed);
         assert_int_equal(fixture.trace->tracks.count, 3);
@@ -188,9 +187,8 @@ static bool filled_near(const struct pixel_cell *cells, const struct pixel_query
     return false;
 }
 
-static void test_summaries_move_nothing_far_unless_the_answer_says_so(void **state)
+static void test_summaries_move_nothing_far_unless_the_answer_says_so(void **)
 {
-    (void)state;
     struct fixture fixture = record("random", 3);
     int summarised = 0, coarse = 0;
     for (int i = 0; i < 2 * QUERIES; i++) {
@@ -220,9 +218,8 @@ static void test_summaries_move_nothing_far_unless_the_answer_says_so(void **sta
     assert_true(summarised > 0 && coarse > 0);
 }
 
-static void test_a_rare_long_zone_shows_with_no_piece_read(void **state)
+static void test_a_rare_long_zone_shows_with_no_piece_read(void **)
 {
-    (void)state;
     struct fixture fixture = record("rare", 1);
     const struct zone *whole = find_zone(fixture.loaded, "whole"), *rare = whole + 1;
     for (const struct zone *zone = rare; zone <= whole + 2000000; zone++)
@@ -248,9 +245,8 @@ static void test_a_rare_long_zone_shows_with_no_piece_read(void **state)
     assert_in_range(answer->spent, 1, 4 * CHUNK_EDGES_MAX);
 }
 
-static void test_an_outlier_narrower_than_a_column_stands_out(void **state)
+static void test_an_outlier_narrower_than_a_column_stands_out(void **)
 {
-    (void)state;
     struct fixture fixture = record("outlier", 1);
     const struct zone *first = find_zone(fixture.loaded, "kernel"), *outlier = first + 12345;
     const uint64_t budgets[] = {0, UINT32_MAX};
@@ -264,9 +260,8 @@ static void test_an_outlier_narrower_than_a_column_stands_out(void **state)
     }
 }
 
-static void test_a_pick_finds_the_zone_that_the_pointer_means(void **state)
+static void test_a_pick_finds_the_zone_that_the_pointer_means(void **)
 {
-    (void)state;
     struct fixture fixture = record("random", 4);
     int found = 0;
     for (int i = 0; i < 2 * QUERIES; i++) {
@@ -290,9 +285,8 @@ static void test_a_pick_finds_the_zone_that_the_pointer_means(void **state)
 }
 
 /* Picking starts at any piece, where a scan comes to it from those before. */
-static void test_self_times_do_not_depend_on_where_reading_starts(void **state)
+static void test_self_times_do_not_depend_on_where_reading_starts(void **)
 {
-    (void)state;
     const char *path = "t.tandem";
     char *error;
     run_ok("TANDEM_OUTPUT=%s viewer-scenes random", path);

@@ -185,13 +185,13 @@ static void scene_odd(void)
 
     device_run(3, 3000000, 4000000);
     nest(20);
-    uint64_t stall[STALL_FIELDS] = {
-        [STALL_STREAM] = tandem_recorder_stream(), [STALL_BEGIN_TICKS] = tandem_recorder_ticks()};
+    uint64_t stall[STALL_FIELDS] = {[STALL_STREAM] = tandem_recorder_stream(),
+                                    [STALL_BEGIN_TICKS] = tandem_recorder_ticks()};
     spin(5000000);
     stall[STALL_SPAN_TICKS] = tandem_recorder_ticks() - stall[STALL_BEGIN_TICKS];
     tandem_recorder_note(NOTE_STALL, stall, STALL_FIELDS, NO_BYTES);
-    uint64_t dropped[DROPPED_FIELDS] = {
-        [DROPPED_STREAM] = stall[STALL_STREAM], [DROPPED_ZONES] = 7};
+    uint64_t dropped[DROPPED_FIELDS] = {[DROPPED_STREAM] = stall[STALL_STREAM],
+                                        [DROPPED_ZONES] = 7};
     tandem_recorder_note(NOTE_DROPPED, dropped, DROPPED_FIELDS, NO_BYTES);
     tandem_gpu_zone_end(&(tandem_gpu_zone_end_data){99, 1});
     spin(2000000);

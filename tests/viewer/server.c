@@ -29,9 +29,8 @@ static void release_json(void *json)
     json_decref(json);
 }
 
-static void ignore(const char *text)
+static void ignore(const char *)
 {
-    (void)text;
 }
 
 static struct source *serve_file(void)
@@ -67,9 +66,8 @@ static const char *get(const char *resource)
     return ask("GET", "localhost", address.path, resource);
 }
 
-static void test_the_page_comes_with_a_strict_policy(void **state)
+static void test_the_page_comes_with_a_strict_policy(void **)
 {
-    (void)state;
     serve();
     assert_int_equal(reply_status(get("")), 200);
     assert_contains(get(""), "Content-Security-Policy: default-src 'none'; script-src 'self';");
@@ -79,9 +77,8 @@ static void test_the_page_comes_with_a_strict_policy(void **state)
     assert_int_equal(reply_status(ask("POST", "localhost", address.path, "api/trace")), 405);
 }
 
-static void test_a_wrong_token_is_refused(void **state)
+static void test_a_wrong_token_is_refused(void **)
 {
-    (void)state;
     serve();
     struct address wrong = address, cut = address;
     wrong.path[strlen(wrong.path) - 2] ^= 1;
@@ -93,18 +90,16 @@ static void test_a_wrong_token_is_refused(void **state)
     }
 }
 
-static void test_the_ticket_works_once(void **state)
+static void test_the_ticket_works_once(void **)
 {
-    (void)state;
     serve();
     struct address ticket = address_of(viewer_ticket_url(viewer));
     assert_contains(ask("GET", "localhost", ticket.path, ""), address.path);
     assert_int_equal(reply_status(ask("GET", "localhost", ticket.path, "")), 403);
 }
 
-static void test_only_loopback_names_are_served(void **state)
+static void test_only_loopback_names_are_served(void **)
 {
-    (void)state;
     serve();
     const char *good[] = {"127.0.0.1", "127.0.0.1:1", "LocalHost:65535", "[::1]:8080"};
     const char *bad[] = {
@@ -129,9 +124,8 @@ static const char *get_with(const char *resource, const char *parameter)
              free));
 }
 
-static void test_parameters_are_bounded(void **state)
+static void test_parameters_are_bounded(void **)
 {
-    (void)state;
     serve();
     static const char *const bad[][2] = {
         {"pixels", "bands=2.0.1"},
@@ -204,9 +198,8 @@ static json_int_t integer_at(json_t *object, const char *key)
 #define WHOLE "from=-1&to=999999999999"
 
 /* Over the trace and over a part of it, every zone is in the graph once, and inside its parent. */
-static void test_the_flame_graph_adds_up(void **state)
+static void test_the_flame_graph_adds_up(void **)
 {
-    (void)state;
     run_ok("TANDEM_OUTPUT=t.tandem viewer-scenes random");
     struct source *source = serve_file();
     wait_until_settled(source);
@@ -240,9 +233,8 @@ static bool has_begun(void *progress)
     return ((struct progress *)progress)->done > 0;
 }
 
-static void test_a_long_question_stops_when_the_page_hangs_up(void **state)
+static void test_a_long_question_stops_when_the_page_hangs_up(void **)
 {
-    (void)state;
     run_ok("TANDEM_OUTPUT=t.tandem viewer-scenes rare");
     struct source *source = serve_file();
     wait_until_settled(source);
@@ -267,9 +259,8 @@ static void test_a_long_question_stops_when_the_page_hangs_up(void **state)
     edition_release(edition);
 }
 
-static void test_a_trace_with_no_index_is_scanned_with_progress(void **state)
+static void test_a_trace_with_no_index_is_scanned_with_progress(void **)
 {
-    (void)state;
     const char *path = "t.tandem";
     char *error;
     struct progress progress = {0};
@@ -286,9 +277,8 @@ static void test_a_trace_with_no_index_is_scanned_with_progress(void **state)
     assert_true(json_real_value(json_object_get(json_array_get(tracks, 0), "zones")) == 2000001);
 }
 
-static void test_a_growing_file_is_followed(void **state)
+static void test_a_growing_file_is_followed(void **)
 {
-    (void)state;
     run_ok("mkfifo input; (TANDEM_OUTPUT=t.tandem timeout 60 viewer-scenes live 0<>input &) "
            ">/dev/null 2>&1;"
            "until tandem stats t.tandem 2>&1 | grep -q beat; do sleep 0.02; done");
@@ -305,9 +295,8 @@ static void test_a_growing_file_is_followed(void **state)
 }
 
 /* The folder's time would change if anything were made in it, which permissions allow root. */
-static void test_a_read_only_folder_works(void **state)
+static void test_a_read_only_folder_works(void **)
 {
-    (void)state;
     run_ok("TANDEM_OUTPUT=t.tandem viewer-scenes flood");
     const char *before = run_ok("chmod a-w . t.tandem; stat -c %%y . t.tandem").out;
     wait_until_settled(serve_file());
@@ -316,9 +305,8 @@ static void test_a_read_only_folder_works(void **state)
     assert_int_equal(integer_at(found, "total"), 1);
 }
 
-static void test_the_command_says_what_is_wrong(void **state)
+static void test_the_command_says_what_is_wrong(void **)
 {
-    (void)state;
     serve();
     struct outcome taken = run("tandem view t.tandem --no-open --port %u", address.port);
     assert_int_equal(taken.status, 1);
@@ -337,9 +325,8 @@ static void view_until(const char *command, const char *until, const char *signa
     assert_int_not_equal(address_of(run_ok("cat url").out).port, 0);
 }
 
-static void test_the_command_opens_a_browser_and_ends_on_a_signal(void **state)
+static void test_the_command_opens_a_browser_and_ends_on_a_signal(void **)
 {
-    (void)state;
     run_ok("TANDEM_OUTPUT=t.tandem viewer-scenes odd");
     run_ok("printf '#!/bin/sh\\necho \"$1\" >opened\\n' >xdg-open && chmod +x xdg-open");
     view_until("DISPLAY=:none tandem view t.tandem", "opened", "INT");

@@ -292,28 +292,24 @@ static VkResult submit(uint32_t count, const VkSubmitInfo *infos, VkFence fence)
     return next.QueueSubmit(real_queue, count, infos, fence);
 }
 
-static VkResult on_QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos,
-                               VkFence fence)
+static VkResult on_QueueSubmit(VkQueue, uint32_t count, const VkSubmitInfo *infos, VkFence fence)
 {
-    (void)queue;
     pthread_mutex_lock(&mutex);
     VkResult result = submit(count, infos, fence);
     pthread_mutex_unlock(&mutex);
     return result;
 }
 
-static VkResult on_QueueWaitIdle(VkQueue queue)
+static VkResult on_QueueWaitIdle(VkQueue)
 {
-    (void)queue;
     pthread_mutex_lock(&mutex);
     VkResult result = lost ? VK_ERROR_DEVICE_LOST : next.QueueWaitIdle(real_queue);
     pthread_mutex_unlock(&mutex);
     return result;
 }
 
-static VkResult on_DeviceWaitIdle(VkDevice device)
+static VkResult on_DeviceWaitIdle(VkDevice)
 {
-    (void)device;
     return on_QueueWaitIdle(real_queue);
 }
 
@@ -359,10 +355,9 @@ static void on_GetPhysicalDeviceProperties(VkPhysicalDevice device, VkPhysicalDe
         out->limits.timestampPeriod = WRAP_PERIOD;
 }
 
-static void on_GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice device, uint32_t *count,
+static void on_GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice, uint32_t *count,
                                                       VkQueueFamilyProperties *families)
 {
-    (void)device;
     static const VkQueueFlags flags[FAMILIES] = {
         VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT,
         VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT, VK_QUEUE_TRANSFER_BIT,

@@ -2,8 +2,7 @@
  * which a sanitizer takes their globals for leaks and cannot tell whose a report is. */
 #include <dlfcn.h>
 
-__attribute__((visibility("default"))) int dlclose(void *handle)
+__attribute__((visibility("default"))) int dlclose(void *)
 {
-    (void)handle;
     return 0;
 }

@@ -115,11 +115,9 @@ void pass_destroy(struct pass pass)
     vkDestroyRenderPass(vk.device, pass.pass, NULL);
 }
 
-static VkBool32 on_message(VkDebugUtilsMessageSeverityFlagBitsEXT severity,
-                           VkDebugUtilsMessageTypeFlagsEXT type,
-                           const VkDebugUtilsMessengerCallbackDataEXT *data, void *unused)
+static VkBool32 on_message(VkDebugUtilsMessageSeverityFlagBitsEXT, VkDebugUtilsMessageTypeFlagsEXT,
+                           const VkDebugUtilsMessengerCallbackDataEXT *data, void *)
 {
-    (void)severity, (void)type, (void)unused;
     if (hazard_expected && strstr(data->pMessage, "SYNC-HAZARD"))
         hazards++;
     else if (messages++ < 5)

@@ -50,10 +50,9 @@ const struct zone *gpu_zone(const struct loaded *loaded, const char *name, size_
     abort();
 }
 
-static bool add_event(void *context, const struct trace_track *thread,
-                      const struct trace_event *event, const struct bytes *strings)
+static bool add_event(void *context, const struct trace_track *, const struct trace_event *event,
+                      const struct bytes *)
 {
-    (void)thread, (void)strings;
     struct events *events = context;
     *ARRAY_ADD(*events) = *event;
     return true;

@@ -57,37 +57,32 @@ static void assert_near(struct placement placement)
     assert_int_equal(placement.track->clock.segments, 1);
 }
 
-static void zones_land_within_2_us(void **state)
+static void zones_land_within_2_us(void **)
 {
-    (void)state;
     assert_near(place(FAULTS("") MACROS, "once calibrated"));
     assert_near(place(FAULTS("") LAYER, "once"));
 }
 
-static void drift_and_wrap_are_followed(void **state)
+static void drift_and_wrap_are_followed(void **)
 {
-    (void)state;
     struct placement placement = place(FAULTS("drift wrap") MACROS, "once calibrated slow");
     assert_near(placement);
     assert_in_range(llabs((long long)placement.track->clock.drift_ppm), 90, 110);
     assert_near(place(FAULTS("drift wrap") LAYER, "once slow"));
 }
 
-static void a_deviation_that_never_settles_does_no_harm(void **state)
+static void a_deviation_that_never_settles_does_no_harm(void **)
 {
-    (void)state;
     assert_near(place(FAULTS("unsettled") MACROS, "once calibrated"));
 }
 
-static void the_khr_extension_serves_too(void **state)
+static void the_khr_extension_serves_too(void **)
 {
-    (void)state;
     assert_near(place(FAULTS("khr") LAYER, "once"));
 }
 
-static void a_wrong_calibration_is_rejected(void **state)
+static void a_wrong_calibration_is_rejected(void **)
 {
-    (void)state;
     static const char *const prefixes[] = {FAULTS("offset") MACROS, FAULTS("offset") LAYER};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         struct placement placement = place(prefixes[i], "once calibrated");
@@ -96,9 +91,8 @@ static void a_wrong_calibration_is_rejected(void **state)
     }
 }
 
-static void without_the_extension_the_clock_is_measured(void **state)
+static void without_the_extension_the_clock_is_measured(void **)
 {
-    (void)state;
     static const char *const prefixes[] = {FAULTS("drift wrap") MACROS,
                                            FAULTS("drift wrap uncalibrated") LAYER};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {

@@ -31,9 +31,8 @@ static const char *gpu_tree(const struct loaded *loaded)
     return zone_tree(loaded, gpu_zone(loaded, "vkQueueSubmit", 0)->track);
 }
 
-static void commands_labels_and_names_are_found(void **state)
+static void commands_labels_and_names_are_found(void **)
 {
-    (void)state;
     const char *alone = run_ok(VALIDATED "vulkan-program commands bare").out;
     const struct loaded *loaded = record_cleanly(VALIDATED LAYER, "commands bare");
     assert_string_equal(run_ok("cat printed").out, alone);
@@ -60,9 +59,8 @@ static void commands_labels_and_names_are_found(void **state)
     assert_in_range(across->span.submit_ns, call->start_ns, call->end_ns);
 }
 
-static void a_suspended_pass_is_one_zone(void **state)
+static void a_suspended_pass_is_one_zone(void **)
 {
-    (void)state;
     const struct loaded *loaded = record(VALIDATED LAYER, "suspended bare 1.3");
     assert_gpu_zones(loaded, "vkCmdBeginRendering", 1);
     assert_gpu_zones(loaded, "begins in the gap", 1);
@@ -71,9 +69,8 @@ static void a_suspended_pass_is_one_zone(void **state)
     assert_int_equal(count_problems(loaded, ""), 1);
 }
 
-static void repeated_secondaries_are_skipped_and_counted(void **state)
+static void repeated_secondaries_are_skipped_and_counted(void **)
 {
-    (void)state;
     const struct loaded *loaded = record(VALIDATED LAYER, "repeated bare");
     assert_string_equal(gpu_tree(loaded), "vkQueueSubmit(vkCmdFillBuffer vkCmdBeginRenderPass)");
     assert_int_equal(count_problems(loaded, "ran twice at once"), 1);
@@ -85,9 +82,8 @@ static uint64_t submit_id(const struct loaded *loaded, size_t index)
     return gpu_zone(loaded, "vkQueueSubmit", index)->span.id;
 }
 
-static void timelines_and_fences_give_causes(void **state)
+static void timelines_and_fences_give_causes(void **)
 {
-    (void)state;
     const struct loaded *loaded = record_cleanly(VALIDATED LAYER, "timeline bare 1.3");
     assert_gpu_zones(loaded, "vkCmdFillBuffer", 3);
     struct events causes = events_of(loaded, EVENT_GPU_DEPENDENCY);
@@ -104,9 +100,8 @@ static void timelines_and_fences_give_causes(void **state)
 }
 
 /* The transfer queue needs host query reset, which neither form of the program asks for. */
-static void several_queues_wait_for_each_other(void **state)
+static void several_queues_wait_for_each_other(void **)
 {
-    (void)state;
     static const char *const runs[] = {"queues bare", "queues bare 1.3"};
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         const struct loaded *loaded = record(VALIDATED_FAULTS("queues") LAYER, runs[i]);
@@ -125,9 +120,8 @@ static void several_queues_wait_for_each_other(void **state)
     }
 }
 
-static void a_buffer_on_two_queues_at_once_is_counted(void **state)
+static void a_buffer_on_two_queues_at_once_is_counted(void **)
 {
-    (void)state;
     const struct loaded *loaded = record(VALIDATED_FAULTS("queues") LAYER, "contended bare 1.3");
     assert_gpu_zones(loaded, "vkQueueSubmit", 3);
     assert_gpu_zones(loaded, "vkCmdDispatch", 1);

@@ -4,9 +4,8 @@
 #define PROGRAM "vulkan-program commands bare"
 #define NEVER_STARTED "Tandem's layer never started"
 
-static void vkcube_gives_as_many_frames_as_it_drew(void **state)
+static void vkcube_gives_as_many_frames_as_it_drew(void **)
 {
-    (void)state;
     struct outcome outcome = run_ok(VALIDATED "VK_LOADER_DEBUG=layer xvfb-run -a " LAYER
                                               "env LD_PRELOAD=" SANITIZER_LIBRARY ":$LD_PRELOAD "
                                               "vkcube --c 25 --width 64 --height 64");
@@ -21,9 +20,8 @@ static void vkcube_gives_as_many_frames_as_it_drew(void **state)
     assert_int_equal(count_problems(loaded, ""), 0);
 }
 
-static void children_are_followed(void **state)
+static void children_are_followed(void **)
 {
-    (void)state;
     struct outcome outcome =
         run_ok(LAYER "sh -c '" PROGRAM " && XDG_DATA_DIRS=/usr/share " VALIDATED PROGRAM "'");
     assert_null(strstr(outcome.err, NEVER_STARTED));
@@ -34,17 +32,15 @@ static void children_are_followed(void **state)
 }
 
 /* Tests that put the fault layer underneath set VK_LAYER_PATH. */
-static void the_users_layer_settings_still_apply(void **state)
+static void the_users_layer_settings_still_apply(void **)
 {
-    (void)state;
     run_ok("VK_ADD_LAYER_PATH=" TEST_PROGRAMS "/vulkan-faults VK_LOADER_LAYERS_ENABLE='*faults' "
            "VK_LOADER_LAYERS_DISABLE=~all~ " LAYER "vulkan-program results bare && test -s truth");
     assert_gpu_zones(load("run.tandem"), "vkCmdDispatch", 20);
 }
 
-static void a_layer_that_never_started_is_reported(void **state)
+static void a_layer_that_never_started_is_reported(void **)
 {
-    (void)state;
     assert_null(strstr(run_ok(LAYER "true; rm -f run.tandem").err, NEVER_STARTED));
     struct outcome off = run_ok("TANDEM_NO_VULKAN_LAYER=1 " LAYER "vulkan-cxx");
     assert_null(strstr(off.err, NEVER_STARTED));
@@ -53,16 +49,14 @@ static void a_layer_that_never_started_is_reported(void **state)
                     NEVER_STARTED);
 }
 
-static void a_layer_with_nothing_to_record_stands_aside(void **state)
+static void a_layer_with_nothing_to_record_stands_aside(void **)
 {
-    (void)state;
     run_ok(FAULTS("") LAYER "env -u TANDEM_PARTS -u TANDEM_OUTPUT vulkan-program results");
     assert_string_equal(run_ok("cat query-pools").out, "0 0\n");
 }
 
-static void the_examples_run(void **state)
+static void the_examples_run(void **)
 {
-    (void)state;
     assert_string_equal(run_ok(MACROS "tandem-example-vulkan").out, "the values settle at 0.600\n");
     assert_gpu_zones(load("run.tandem"), "refine", 100);
 #ifdef WITH_MIXED_EXAMPLE

@@ -24,9 +24,8 @@ static void assert_nested(const struct loaded *loaded, size_t count)
     }
 }
 
-static void a_buffer_submitted_1000_times_gives_1000_zones(void **state)
+static void a_buffer_submitted_1000_times_gives_1000_zones(void **)
 {
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(fronts); i++) {
         const struct loaded *loaded = record_cleanly(fronts[i], "resubmit small");
         assert_nested(loaded, 1000);
@@ -35,9 +34,8 @@ static void a_buffer_submitted_1000_times_gives_1000_zones(void **state)
     }
 }
 
-static void buffers_submitted_once_need_no_call(void **state)
+static void buffers_submitted_once_need_no_call(void **)
 {
-    (void)state;
     assert_nested(record_cleanly(VALIDATED MACROS, "once plain small"), 300);
     assert_nested(record_cleanly(MACROS, "once plain 1.3 host-reset calibrated"), 300);
     assert_nested(record_cleanly(VALIDATED MACROS, "once mixed small"), 300);
@@ -52,9 +50,8 @@ static unsigned long most_query_pools(void)
 }
 
 /* If nothing came back, the 8,000 abandoned zones and the 400 others would fill 12 pools. */
-static void abandoned_buffers_leak_nothing(void **state)
+static void abandoned_buffers_leak_nothing(void **)
 {
-    (void)state;
     static const char *const runs[][2] = {{FAULTS("") MACROS, "abandon every-submit"},
                                           {FAULTS("") MACROS, "abandon plain 1.3 host-reset"},
                                           {VALIDATED_FAULTS("") MACROS, "abandon small"},
@@ -68,9 +65,8 @@ static void abandoned_buffers_leak_nothing(void **state)
 }
 
 /* If nothing came back, each run would fill at least 4 pools. */
-static void nothing_piles_up_after_the_recording(void **state)
+static void nothing_piles_up_after_the_recording(void **)
 {
-    (void)state;
     static const char *const runs[][2] = {{FAULTS("") MACROS, "stopped every-submit"},
                                           {FAULTS("") MACROS, "stopped plain 1.3 host-reset"},
                                           {VALIDATED_FAULTS("") LAYER, "stopped"}};
@@ -80,9 +76,8 @@ static void nothing_piles_up_after_the_recording(void **state)
     }
 }
 
-static void zones_work_in_passes_and_secondaries(void **state)
+static void zones_work_in_passes_and_secondaries(void **)
 {
-    (void)state;
     static const struct {
         const char *prefix, *arguments;
         size_t frames;
@@ -102,18 +97,16 @@ static void zones_work_in_passes_and_secondaries(void **state)
     }
 }
 
-static void threads_record_and_submit_in_any_order(void **state)
+static void threads_record_and_submit_in_any_order(void **)
 {
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(fronts); i++)
         assert_nested(record_cleanly(fronts[i], "threads every-submit"), 200);
     assert_nested(record_cleanly(MACROS, "threads"), 200);
     assert_nested(record_cleanly(FAULTS("") MACROS, "threads plain"), 200);
 }
 
-static void query_pools_grow(void **state)
+static void query_pools_grow(void **)
 {
-    (void)state;
     assert_gpu_zones(record_cleanly(MACROS, "many plain"), "one of many", 5000);
     assert_gpu_zones(record_cleanly(MACROS, "many small every-submit"), "one of many", 5000);
     assert_gpu_zones(record_cleanly(MACROS, "many small plain 1.3 host-reset"), "one of many",
@@ -126,16 +119,14 @@ static void query_pools_grow(void **state)
     assert_gpu_zones(loaded, "one of many", 5000 - dropped);
 }
 
-static void a_thousand_contexts_come_and_go(void **state)
+static void a_thousand_contexts_come_and_go(void **)
 {
-    (void)state;
     assert_nested(record_cleanly(FAULTS("") MACROS, "contexts bare small calibrated"), 1000);
     assert_in_range(most_query_pools(), 1, 3);
 }
 
-static void every_kind_of_queue_is_timed(void **state)
+static void every_kind_of_queue_is_timed(void **)
 {
-    (void)state;
     const struct loaded *loaded = record_cleanly(VALIDATED_FAULTS("queues wrap") MACROS,
                                                  "queues bare 1.3 host-reset calibrated");
     assert_contains(run_ok("cat printed").out, "compute: 0\ntransfer: 0\nuntimed: 3\n");
@@ -150,9 +141,8 @@ static void every_kind_of_queue_is_timed(void **state)
     assert_gpu_zones(loaded, "stage", 60);
 }
 
-static void zones_follow_their_context_to_its_queue(void **state)
+static void zones_follow_their_context_to_its_queue(void **)
 {
-    (void)state;
     const struct loaded *loaded =
         record_cleanly(VALIDATED_FAULTS("queues") MACROS, "alternate small");
     assert_nested(loaded, 20);
@@ -161,9 +151,8 @@ static void zones_follow_their_context_to_its_queue(void **state)
     assert_string_equal(gpu_zone(loaded, "outer", 10)->track->name, "second");
 }
 
-static void failures_reach_the_program_unchanged(void **state)
+static void failures_reach_the_program_unchanged(void **)
 {
-    (void)state;
     static const struct {
         const char *faults, *problem;
         size_t zones;
@@ -181,9 +170,8 @@ static void failures_reach_the_program_unchanged(void **state)
     }
 }
 
-static void held_work_blocks_nobody(void **state)
+static void held_work_blocks_nobody(void **)
 {
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(fronts); i++) {
         const struct loaded *loaded = record_cleanly(fronts[i], "held 1.3 small calibrated");
         assert_nested(loaded, 2);
@@ -191,26 +179,23 @@ static void held_work_blocks_nobody(void **state)
     }
 }
 
-static void a_killed_program_leaves_its_work_unfinished(void **state)
+static void a_killed_program_leaves_its_work_unfinished(void **)
 {
-    (void)state;
     assert_int_equal(run(MACROS "vulkan-program held 1.3 killed").status, 128 + 9);
     const struct loaded *loaded = load("run.tandem");
     assert_nested(loaded, 1);
     assert_int_equal(gpu_zone(loaded, "outer", 0)->track->unfinished, 1);
 }
 
-static void results_are_collected_at_exit(void **state)
+static void results_are_collected_at_exit(void **)
 {
-    (void)state;
     assert_nested(record_cleanly(MACROS, "leave"), 1);
     assert_nested(record_cleanly(MACROS, "leave plain"), 1);
     assert_nested(record_cleanly(LAYER, "leave"), 1);
 }
 
-static void a_pause_leaves_work_out(void **state)
+static void a_pause_leaves_work_out(void **)
 {
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(fronts); i++) {
         const struct loaded *loaded = record_cleanly(fronts[i], "paused small");
         assert_nested(loaded, 2);
@@ -219,9 +204,8 @@ static void a_pause_leaves_work_out(void **state)
     assert_nested(record_cleanly(MACROS, "paused small plain"), 2);
 }
 
-static void misuse_is_counted(void **state)
+static void misuse_is_counted(void **)
 {
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(fronts); i++) {
         const struct loaded *loaded = record(fronts[i], "misuse small");
         assert_nested(loaded, 1);
@@ -232,9 +216,8 @@ static void misuse_is_counted(void **state)
     }
 }
 
-static void the_header_serves_cxx_volk_and_disabled_builds(void **state)
+static void the_header_serves_cxx_volk_and_disabled_builds(void **)
 {
-    (void)state;
     assert_string_equal(run_ok(MACROS "vulkan-disabled").out, "0.6 idle\n");
     assert_string_equal(run_ok("vulkan-cxx").out, "0.6 idle\n");
     run_ok("test ! -e run.tandem");

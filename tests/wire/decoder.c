@@ -4,7 +4,7 @@
 
 #define CHECK(condition) ((condition) ? (void)0 : broken(#condition, __LINE__))
 
-static _Noreturn void broken(const char *condition, int line)
+[[noreturn]] static void broken(const char *condition, int line)
 {
     fail_msg("the stream breaks the rule at line %d: %s", line, condition);
     abort();

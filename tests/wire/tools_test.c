@@ -27,9 +27,8 @@ static void sum_up(void)
     assert_string_equal(run_ok("tracy-csvexport -u -p run.tracy | grep -c ^step,").out, "10\n");
 }
 
-static void counts_and_durations_equal_stats(void **state)
+static void counts_and_durations_equal_stats(void **)
 {
-    (void)state;
     run_ok("tandem record -o run.tandem wire-program everything");
     struct served *served = serve("tandem tracy run.tandem --port 0");
     assert_captured(run_ok(CAPTURE, served->port));
@@ -39,9 +38,8 @@ static void counts_and_durations_equal_stats(void **state)
 }
 
 /* The clocks are refitted as the run goes on, so only the counts are equal. */
-static void a_live_run_has_the_same_counts(void **state)
+static void a_live_run_has_the_same_counts(void **)
 {
-    (void)state;
     struct served *served =
         serve("tandem record -o run.tandem --tracy=0 wire-program everything go");
     assert_captured(run_ok("(sleep 1.5; touch go) & " CAPTURE, served->port));
@@ -50,9 +48,8 @@ static void a_live_run_has_the_same_counts(void **state)
     assert_string_equal(run_ok("cut -d, -f1,2 theirs").out, run_ok("cut -d, -f1,2 ours").out);
 }
 
-static void a_folded_trace_is_accepted(void **state)
+static void a_folded_trace_is_accepted(void **)
 {
-    (void)state;
     run_ok("tandem record -o run.tandem wire-program too_much");
     assert_captured(run_ok(CAPTURE, serve("tandem tracy run.tandem --port 0")->port));
     assert_string_equal(

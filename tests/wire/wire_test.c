@@ -169,9 +169,8 @@ static void assert_everything(const struct capture *capture, uint32_t protocol)
     assert_memory_and_locks(capture);
 }
 
-static void a_file_arrives_whole(void **state)
+static void a_file_arrives_whole(void **)
 {
-    (void)state;
     struct served *served = record_and_serve("everything");
     const struct loaded *loaded = load("run.tandem");
     for (size_t i = 0; i < COUNT_OF(protocols); i++) {
@@ -182,9 +181,8 @@ static void a_file_arrives_whole(void **state)
     assert_null(strstr(served_end(served, SIGTERM).out, "ended a connection"));
 }
 
-static void a_run_is_seen_while_it_goes_on(void **state)
+static void a_run_is_seen_while_it_goes_on(void **)
 {
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(protocols); i++) {
         run_ok("rm -f go");
         struct served *served =
@@ -201,9 +199,8 @@ static void a_run_is_seen_while_it_goes_on(void **state)
     }
 }
 
-static void a_run_does_not_wait_for_a_viewer(void **state)
+static void a_run_does_not_wait_for_a_viewer(void **)
 {
-    (void)state;
     struct outcome outcome = run("tandem record -o run.tandem --tracy=0 sh -c 'exit 7'");
     assert_int_equal(outcome.status, 7);
     assert_contains(outcome.err, "`tandem tracy run.tandem` serves it");
@@ -211,9 +208,8 @@ static void a_run_does_not_wait_for_a_viewer(void **state)
 }
 
 /* Deep stacks across many pieces, and gaps that need each of protocol 82's three sizes. */
-static void random_nesting_is_kept(void **state)
+static void random_nesting_is_kept(void **)
 {
-    (void)state;
     synthetic_write("run.tandem", (struct recipe){7, 3, 60000, 1, 1});
     const struct loaded *loaded = load("run.tandem");
     struct served *served = serve_file();
@@ -226,9 +222,8 @@ static void random_nesting_is_kept(void **state)
     served_end(served, SIGTERM);
 }
 
-static void a_damaged_file_gives_what_is_left(void **state)
+static void a_damaged_file_gives_what_is_left(void **)
 {
-    (void)state;
     size_t whole = synthetic_write("run.tandem", (struct recipe){8, 2, 100000, 1, 1})->zones.count;
     run_ok("for part in 3 5 7; do dd if=/dev/zero of=run.tandem bs=1 count=64 conv=notrunc "
            "seek=$(($(wc -c <run.tandem) * part / 10)); done");
@@ -239,9 +234,8 @@ static void a_damaged_file_gives_what_is_left(void **state)
     assert_contains(served_end(served, SIGTERM).out, "damaged");
 }
 
-static void processes_are_kept_apart(void **state)
+static void processes_are_kept_apart(void **)
 {
-    (void)state;
     struct served *served = record_and_serve("family");
     const struct capture *capture = capture_all(served, 76);
     const struct loaded *loaded = load("run.tandem");
@@ -257,9 +251,8 @@ static void processes_are_kept_apart(void **state)
     served_end(served, SIGINT);
 }
 
-static void what_exceeds_the_limits_is_folded(void **state)
+static void what_exceeds_the_limits_is_folded(void **)
 {
-    (void)state;
     struct served *served = record_and_serve("too_much");
     const struct capture *capture = capture_all(served, 82);
     assert_same_zones(capture, load("run.tandem"), 0, false);
@@ -274,9 +267,8 @@ static void what_exceeds_the_limits_is_folded(void **state)
     assert_contains(said, "one lock for each 64: 1\n");
 }
 
-static void threads_past_the_limit_share_rows(void **state)
+static void threads_past_the_limit_share_rows(void **)
 {
-    (void)state;
     struct served *served = record_and_serve("many_fibers");
     const struct capture *capture = capture_all(served, 76);
     assert_same_zones(capture, load("run.tandem"), 0, true);
@@ -295,9 +287,8 @@ static size_t drain(int fd, uint8_t *first)
     return total;
 }
 
-static void a_bad_peer_ends_only_its_connection(void **state)
+static void a_bad_peer_ends_only_its_connection(void **)
 {
-    (void)state;
     struct served *served = record_and_serve("family");
     uint8_t reply = 0;
     assert_int_equal(drain(greet(served->port, 69), &reply), 1);
@@ -315,9 +306,8 @@ static void a_bad_peer_ends_only_its_connection(void **state)
     assert_string_equal(run_ok("grep -c 'malformed query' served.log").out, "36\n");
 }
 
-static void another_user_is_refused(void **state)
+static void another_user_is_refused(void **)
 {
-    (void)state;
     struct served *served = record_and_serve("family");
     if (seteuid(getuid() + 1)) /* only root can be someone else */
         skip();
@@ -327,9 +317,8 @@ static void another_user_is_refused(void **state)
     assert_contains(served_end(served, SIGTERM).out, "not from this user");
 }
 
-static void it_listens_on_loopback_alone(void **state)
+static void it_listens_on_loopback_alone(void **)
 {
-    (void)state;
     struct served *served = record_and_serve("family");
     assert_string_equal(run_ok("ls -l /proc/%d/fd/[3-9]* /proc/%d/fd/[12]? | grep -c socket:",
                                served->pid, served->pid)
@@ -347,9 +336,8 @@ static void it_listens_on_loopback_alone(void **state)
     assert_int_equal(run("tandem tracy").status, 2);
 }
 
-static void distinct_texts_stop_short_of_tracys_limit(void **state)
+static void distinct_texts_stop_short_of_tracys_limit(void **)
 {
-    (void)state;
     struct text_tally tally = {0};
     uint64_t admitted = 0;
     for (int i = 0; i < 1 << 18; i++)

@@ -25,7 +25,7 @@ enum match_order {
 /* Counts every match that it is offered, and keeps the first MATCHES_MAX that come after `after`.
  * Set the first two fields and zero the rest; free(matches.kept.items) frees it. */
 struct matches {
-    _Alignas(64) enum match_order order;
+    alignas(64) enum match_order order;
     const struct match *after; /* may be NULL */
     uint64_t total, skipped;   /* skipped: those not after `after` */
     ARRAY(struct match) kept;

@@ -62,12 +62,12 @@ static inline bool in_window(const struct builder *builder, const struct trace_z
 static inline uint32_t add_zone(struct builder *builder, uint32_t parent,
                                 const struct trace_batch *batch, const struct trace_zone *zone)
 {
-    __auto_type slot = &builder->cache[(parent * 61 + zone->site) % CACHE_SLOTS];
+    auto slot = &builder->cache[(parent * 61 + zone->site) % CACHE_SLOTS];
     uint32_t node = slot->node;
     if (zone->attributes || !node || slot->parent != parent || slot->site != zone->site) {
         node = child_of(builder, parent, named_node(builder, batch, zone));
         if (!zone->attributes)
-            *slot = (__typeof__(*slot)){parent, zone->site, node};
+            *slot = (typeof(*slot)){parent, zone->site, node};
     }
     builder->flame.nodes.items[node].count++;
     builder->flame.nodes.items[node].total_ns +=

@@ -8,7 +8,7 @@ enum {
     PROBES_MAX = 1 << 16,
     PIECES_PER_WORKER = 8, /* fewer do not pay for a thread */
     READERS_MAX = 3,       /* the walk keeps up with no more */
-    DISORDER_MAX = 16 /* how far back a probe is inserted before sorting is left for later */
+    DISORDER_MAX = 16      /* how far back a probe is inserted before sorting is left for later */
 };
 
 #define UNRESOLVED UINT32_MAX
@@ -260,9 +260,8 @@ static bool decode_piece(void *context, unsigned worker, size_t job)
     return true;
 }
 
-static bool walk_piece(void *context, unsigned worker, size_t job)
+static bool walk_piece(void *context, unsigned worker, size_t)
 {
-    (void)job;
     struct reading *reading = context;
     walk_batch(reading->walk, reading->batches[worker]);
     return true;
@@ -318,7 +317,8 @@ static void walk_thread(struct walk *walk, const struct trace_track *thread,
     walk_pieces(&reading);
     leave_levels(walk, 0, INT64_MIN);
     go_back_to(walk, INT64_MIN);
-    FREE_ALL(wanted, reading.pieces.items, walk->levels.items, walk->active.items, walk->pool.items);
+    FREE_ALL(wanted, reading.pieces.items, walk->levels.items, walk->active.items,
+             walk->pool.items);
 }
 
 void paths_each_zone(struct paths *paths, const struct trace_track *thread,

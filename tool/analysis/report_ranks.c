@@ -9,9 +9,8 @@ struct mpi_times {
     _Atomic int64_t *ns; /* by track */
 };
 
-static bool add_batch(void *context, unsigned worker, const struct trace_batch *batch)
+static bool add_batch(void *context, unsigned, const struct trace_batch *batch)
 {
-    (void)worker;
     struct mpi_times *times = context;
     const bool *mpi_sites = times->mpi_sites[batch->track->process->index];
     if (!mpi_sites || batch->track->kind != TRACK_THREAD)

@@ -9,7 +9,7 @@ struct named_row {
 
 /* One worker's rows. They are merged at the end. */
 struct tally {
-    _Alignas(64) stats_rows rows;
+    alignas(64) stats_rows rows;
     struct dictionary keys; /* a row's number is its index plus one */
     struct buffer key, text;
     const struct grouping *grouping;

@@ -340,9 +340,8 @@ static void pass_time(struct replay *replay, int64_t ns, uint64_t depth)
 }
 
 static bool take_step(void *context, const struct trace_track *track,
-                      const struct trace_event *event, const struct bytes *strings)
+                      const struct trace_event *event, const struct bytes *)
 {
-    (void)strings;
     struct replay *replay = context;
     const uint64_t *fields = event->fields;
     uint64_t step = fields[MODEL_STEP];
@@ -387,10 +386,9 @@ static bool replay_thread(struct replay *replay, struct trace_cursor *cursor)
     return thread->has_sites;
 }
 
-static bool note_thread(void *context, const struct trace_track *track,
-                        const struct trace_event *event, const struct bytes *strings)
+static bool note_thread(void *context, const struct trace_track *track, const struct trace_event *,
+                        const struct bytes *)
 {
-    (void)event, (void)strings;
     if (track)
         ((bool *)context)[track->index] = true;
     return true;

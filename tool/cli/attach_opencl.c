@@ -123,9 +123,8 @@ static void attach(const struct attach_paths *paths)
     free(layer);
 }
 
-static void review(const struct attach_paths *paths)
+static void review(const struct attach_paths *)
 {
-    (void)paths;
     if (silent_loader)
         cli_say(
             "OpenCL calls, if there were any, were not traced: %s ignores layers; " LOADER_ADVICE,

@@ -34,7 +34,7 @@ static struct {
 } witness;
 
 /* To a signal and its sender, it answers whether it has had the same. */
-static _Noreturn void bear_witness(int socket, char *const *command)
+[[noreturn]] static void bear_witness(int socket, char *const *command)
 {
     /* pkill must not find it by our name or arguments, or the child would get nothing. */
     prctl(PR_SET_NAME, "(witness)");

@@ -28,18 +28,14 @@ int view_main(int argc, char **argv);
 __attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);
 
 /* Says what is wrong with the arguments, points to the command's help, and exits with 2. */
-__attribute__((format(printf, 1, 2))) _Noreturn void cli_usage_error(const char *format, ...);
+[[noreturn]] __attribute__((format(printf, 1, 2))) void cli_usage_error(const char *format, ...);
 
 /* getopt_long(), except that it deals with -h, --help and errors itself, by exiting. `options`
  * ends with CLI_OPTIONS_END. A `letters` that starts with "+" stops at the first other argument;
  * with "-", each of those is returned as option 1. */
 int cli_next_option(int argc, char **argv, const char *letters, const struct option *options,
                     const char *help);
-#define CLI_OPTIONS_END               \
-    {"help", no_argument, NULL, 'h'}, \
-    {                                 \
-        0                             \
-    }
+#define CLI_OPTIONS_END {"help", no_argument, NULL, 'h'}, {0}
 
 /* The index of `value` among the NULL-terminated `choices`, or a usage error. */
 size_t cli_choice(const char *option, const char *value, const char *const *choices);

@@ -4,7 +4,6 @@
 #define TANDEM_TOOL_CLI_COMPLETE_H
 
 #include <getopt.h>
-#include <stdbool.h>
 
 /* The last argument is a word to complete, and the command is not to run. */
 extern bool completing;
@@ -15,6 +14,6 @@ extern bool completing;
 int complete_option(int argc, char **argv, const char *letters, const struct option *options);
 
 /* Prints the NULL-terminated `choices`, and exits. */
-_Noreturn void complete_choice(const char *const *choices);
+[[noreturn]] void complete_choice(const char *const *choices);
 
 #endif

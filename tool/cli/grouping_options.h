@@ -5,11 +5,8 @@
 #include "tool/analysis/grouping.h"
 #include "tool/cli/cli.h"
 
-#define GROUPING_OPTIONS                         \
-    {"rename", required_argument, NULL, 'R'},    \
-    {                                            \
-        "group-by", required_argument, NULL, 'G' \
-    }
+#define GROUPING_OPTIONS \
+    {"rename", required_argument, NULL, 'R'}, {"group-by", required_argument, NULL, 'G'}
 #define GROUPING_HELP                                                                       \
     "  --rename REGEX=TEXT     replace each match in zones' names; \\1 is a group. May be " \
     "repeated\n"                                                                            \

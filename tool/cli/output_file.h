@@ -2,7 +2,6 @@
 #ifndef TANDEM_TOOL_CLI_OUTPUT_FILE_H
 #define TANDEM_TOOL_CLI_OUTPUT_FILE_H
 
-#include <stdbool.h>
 #include <stdio.h>
 
 /* Whether it is a device, a pipe or the like, which is written to directly. */

@@ -12,8 +12,8 @@ static const char help[] =
     "                    [--rename REGEX=TEXT]... [--group-by parent|size|rank]\n\n"
     "Prints a row for each kind (cpu or gpu), name and source location, greatest total first.\n"
     "Self time leaves out the zones directly inside. Percentiles are within 1%.\n\n"
-    "  --format FORMAT         json and csv give times in nanoseconds\n" CLI_WINDOW_HELP
-        GROUPING_HELP "\n"
+    "  --format FORMAT         json and csv give times in "
+    "nanoseconds\n" CLI_WINDOW_HELP GROUPING_HELP "\n"
     "Example: tandem stats run.tandem --from 2s --format json\n";
 
 static const char *const time_names[] = {"total", "self", "min", "mean",

@@ -29,10 +29,8 @@ static int64_t least(struct trace *trace, const struct trace_track *track, const
     return best;
 }
 
-static int64_t duration(const struct trace_batch *batch, const struct trace_zone *zone,
-                        void *unused)
+static int64_t duration(const struct trace_batch *, const struct trace_zone *zone, void *)
 {
-    (void)batch, (void)unused;
     return zone->end_ns - zone->start_ns;
 }
 
@@ -142,9 +140,8 @@ static enum health judge_gpus(struct trace *trace, struct diagnosis *out)
     return timed ? health : HEALTH_BROKEN;
 }
 
-static enum health judge_collector(struct trace *trace, struct diagnosis *out)
+static enum health judge_collector(struct trace *, struct diagnosis *out)
 {
-    (void)trace;
     SAY(out, "the collector loads");
     return HEALTH_OK;
 }

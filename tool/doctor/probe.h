@@ -3,7 +3,6 @@
 #ifndef TANDEM_TOOL_DOCTOR_PROBE_H
 #define TANDEM_TOOL_DOCTOR_PROBE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #define PROBE_FILE "tandem/tandem-probe" /* in the libraries' folder */
@@ -36,7 +35,7 @@ enum probe_result probe_vulkan(void);
 bool probe_load(const char *file);
 
 /* A function of that library, with its type. The probe fails at once if it is missing. */
-#define API(function) ((__typeof__(&(function)))probe_function(API_SPELLING(function)))
+#define API(function) ((typeof(&(function)))probe_function(API_SPELLING(function)))
 #define API_SPELLING(function) #function
 void (*probe_function(const char *name))(void);
 

@@ -174,9 +174,8 @@ static void find_launchers(struct csv *csv, struct trace *trace, const struct tr
     probes_finish(probes);
 }
 
-static bool format_batch(void *context, unsigned worker, const struct trace_batch *batch)
+static bool format_batch(void *context, unsigned, const struct trace_batch *batch)
 {
-    (void)worker;
     struct csv *csv = context;
     const struct trace_track *track = batch->track;
     bool gpu = track->kind == TRACK_GPU;

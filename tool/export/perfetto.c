@@ -135,9 +135,8 @@ static void close_packet(struct buffer *out, size_t packet, unsigned flags)
     wrap(out, packet, TRACE_PACKET);
 }
 
-static void write_start(struct exporter *exporter, int64_t origin_ns)
+static void write_start(struct exporter *exporter, int64_t)
 {
-    (void)origin_ns;
     close_packet(&exporter->out, open_packet(exporter), SEQUENCE_STATE_CLEARED);
 }
 

@@ -282,9 +282,8 @@ static void add_zone(struct database *database, const struct trace_batch *batch,
                            callstack_time_ns(batch, i), add_argument, database);
 }
 
-static bool add_zones(void *context, unsigned worker, const struct trace_batch *batch)
+static bool add_zones(void *context, unsigned, const struct trace_batch *batch)
 {
-    (void)worker;
     struct database *database = context;
     if (database->track != batch->track)
         database->open_ids.count = 0;

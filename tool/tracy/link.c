@@ -17,8 +17,8 @@ enum {
     ITEM_ROOM = LINK_FRAME_SIZE - LINK_DATA_MAX
 };
 
-_Static_assert(sizeof((struct link *)0)->packed >= 4 + LZ4_COMPRESSBOUND(LINK_FRAME_SIZE),
-               "a frame always fits");
+static_assert(sizeof((struct link *)0)->packed >= 4 + LZ4_COMPRESSBOUND(LINK_FRAME_SIZE),
+              "a frame always fits");
 
 /* An item's numbers in protocols 76 and 82; its fields' sizes in bytes, of which those after a +
  * are not in 76; and its numbers when it has a call stack. */
@@ -203,7 +203,7 @@ void link_welcome(struct link *link, const struct welcome *welcome)
                  .start_s = welcome->start_s,
                  .pid = welcome->pid,
                  .flags = FLAG_IGNORE_UNKNOWN_FREES};
-    _Static_assert(sizeof message == 1 + 1170, "part of the protocol");
+    static_assert(sizeof message == 1 + 1170, "part of the protocol");
     snprintf(message.program, sizeof message.program, "%s", welcome->program);
     snprintf(message.host_info, sizeof message.host_info, "%s", welcome->host_info);
     write_all(link, &message, sizeof message);

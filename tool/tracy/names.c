@@ -91,8 +91,8 @@ uint32_t names_location(struct feed *feed, const struct trace_site *site)
             return LOCATIONS_MAX;
         site = &other_sites;
     }
-    uint64_t fields[LOCATION_FIELDS] = {
-        [LOCATION_LINE] = site->line, [LOCATION_COLOR] = site->color};
+    uint64_t fields[LOCATION_FIELDS] = {[LOCATION_LINE] = site->line,
+                                        [LOCATION_COLOR] = site->color};
     fields[LOCATION_NAME] = *site->name ? names_string(feed, site->name) : 0;
     fields[LOCATION_FUNCTION] = names_string(feed, site->function);
     fields[LOCATION_FILE] = names_string(feed, site->file);

@@ -2,8 +2,6 @@
 #ifndef TANDEM_TOOL_TRACY_PEER_H
 #define TANDEM_TOOL_TRACY_PEER_H
 
-#include <stdbool.h>
-
 /* Whether the other end of a loopback connection belongs to this user or to root. */
 bool peer_is_trusted(int fd);
 

@@ -1,4 +1,4 @@
-pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd>=0.9.71)
 
 file(GLOB page_files CONFIGURE_DEPENDS page/*)
 add_custom_command(

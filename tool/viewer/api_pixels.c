@@ -16,7 +16,7 @@ struct wire_box {
     double start_ns, end_ns;
     uint32_t row, tint, name, flags;
 };
-_Static_assert(sizeof(struct wire_box) == 32, "page/api.js reads this layout");
+static_assert(sizeof(struct wire_box) == 32, "page/api.js reads this layout");
 
 /* TRACK.FIRST_ROW.ROWS, separated by commas. Returns how many. */
 static size_t parse_bands(struct request *request, struct pixel_query bands[BANDS_MAX],

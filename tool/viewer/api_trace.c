@@ -93,9 +93,9 @@ static size_t process_of(const struct event_track *track, json_t *processes,
 
 static json_t *event_track_json(const struct event_track *track, size_t index, size_t process)
 {
-    static const char *const kinds[] = {
-        [EVENTS_FRAMES] = "frames", [EVENTS_MESSAGES] = "messages", [EVENTS_LOCK] = "lock",
-        [EVENTS_PLOT] = "plot",     [EVENTS_MEMORY] = "memory",     [EVENTS_USAGE] = "usage"};
+    static const char *const kinds[] = {[EVENTS_FRAMES] = "frames", [EVENTS_MESSAGES] = "messages",
+                                        [EVENTS_LOCK] = "lock",     [EVENTS_PLOT] = "plot",
+                                        [EVENTS_MEMORY] = "memory", [EVENTS_USAGE] = "usage"};
     struct trace_plot_style style = {.unit = track->kind == EVENTS_MEMORY ? TANDEM_PLOT_BYTES
                                                                           : TANDEM_PLOT_PERCENT,
                                      .steps = true,

@@ -159,11 +159,9 @@ static enum MHD_Result send_resource(struct viewer *viewer, struct MHD_Connectio
 }
 
 static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *upload,
-                              size_t *upload_size, void **state)
+                              const char *method, const char *, const char *, size_t *upload_size,
+                              void **state)
 {
-    (void)version;
-    (void)upload;
     struct viewer *viewer = context;
     if (!is_loopback_host(
             MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST)))

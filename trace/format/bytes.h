@@ -2,7 +2,6 @@
 #ifndef TANDEM_FORMAT_BYTES_H
 #define TANDEM_FORMAT_BYTES_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>

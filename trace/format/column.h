@@ -11,7 +11,7 @@
 #define COLUMN_GROUP ((size_t)128)
 
 /* The most that `count` values take. */
-#define COLUMN_BOUND(count) ((count)*5 + COLUMN_GROUP * 5)
+#define COLUMN_BOUND(count) ((count) * 5 + COLUMN_GROUP * 5)
 
 /* In both calls `values` has room for `count` rounded up to a whole group, and the values past
  * `count` are overwritten. */

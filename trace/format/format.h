@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
 
 #define FORMAT_VERSION 1
 #define BLOCK_MAGIC "\x89TANDEM\n"
@@ -41,13 +41,13 @@ struct block_header {
     uint32_t head_size;
     uint32_t body_size;
 };
-_Static_assert(sizeof(struct block_header) == 48, "part of the file format");
+static_assert(sizeof(struct block_header) == 48, "part of the file format");
 
 struct index_trailer {
     char magic[MAGIC_SIZE];
     uint64_t block_size; /* of the index block that this ends */
 };
-_Static_assert(sizeof(struct index_trailer) == 16, "part of the file format");
+static_assert(sizeof(struct index_trailer) == 16, "part of the file format");
 
 /* Notes are what a reader needs before it reads any chunk. Each has a type, numbered fields and
  * a blob; a field that is not there is 0. Texts in a blob are separated by NULs. */
@@ -143,7 +143,7 @@ enum {
     CHUNK_EVENTS_SPAN_TICKS,
     CHUNK_FIELDS
 };
-_Static_assert((int)CHUNK_FIELDS <= (int)FORMAT_FIELDS_MAX, "the reader keeps them all");
+static_assert((int)CHUNK_FIELDS <= (int)FORMAT_FIELDS_MAX, "the reader keeps them all");
 
 /* A chunk's body starts with these varints. */
 enum {

@@ -168,7 +168,7 @@ void spool_sweep(void (*found)(const char *trace_path))
         if (folder < 0)
             continue;
         /* Not opendir(), which would call malloc from the recorder. */
-        _Alignas(struct dirent64) char entries[8192];
+        alignas(struct dirent64) char entries[8192];
         long size;
         while ((size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0)
             for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen)

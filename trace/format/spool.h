@@ -43,13 +43,13 @@ struct spool_page {
 
 struct spool_stream {
     /* Written by the stream's thread. */
-    _Alignas(64) struct tandem_v1_cursor cursor;
+    alignas(64) struct tandem_v1_cursor cursor;
     _Atomic uint64_t dropped_zones, dropped_others;
     _Atomic bool closed;    /* a fiber's, when it is destroyed */
     _Atomic uint32_t spare; /* pages kept for this stream; whoever exchanges it owns them all */
 
     /* Set before `id` is; from then on only the drain changes them. */
-    _Alignas(64) _Atomic uint32_t id; /* 0: the slot is free */
+    alignas(64) _Atomic uint32_t id; /* 0: the slot is free */
     uint32_t tid;
     uint32_t flags;        /* enum stream_flags */
     _Atomic uint32_t head; /* the oldest page not yet freed */
@@ -63,9 +63,9 @@ struct spool_slot_page {
     struct spool_stream slots[SPOOL_PAGE_SLOTS];
 };
 
-_Static_assert(sizeof(struct spool_header) <= SPOOL_PAGE_SIZE, "fits a page");
-_Static_assert(sizeof(struct spool_page) == SPOOL_PAGE_SIZE, "fills a page");
-_Static_assert(sizeof(struct spool_slot_page) <= SPOOL_PAGE_SIZE, "fits a page");
+static_assert(sizeof(struct spool_header) <= SPOOL_PAGE_SIZE, "fits a page");
+static_assert(sizeof(struct spool_page) == SPOOL_PAGE_SIZE, "fills a page");
+static_assert(sizeof(struct spool_slot_page) <= SPOOL_PAGE_SIZE, "fits a page");
 
 /* The low four bits of a record's first word. Up to TANDEM_V1_END_AGAIN it is an edge. Any other
  * record is a header word, its fields, and its blob padded to whole words. */
@@ -81,7 +81,7 @@ enum {
     RECORD_BLOB_MAX = TANDEM_TEXT_MAX + 1024,
     RECORD_WORDS_MAX = 1 + FORMAT_FIELDS_MAX + (RECORD_BLOB_MAX + 7) / 8
 };
-_Static_assert((int)RECORD_WORDS_MAX <= (int)CHUNK_EDGES_MAX, "a chunk's input holds any record");
+static_assert((int)RECORD_WORDS_MAX <= (int)CHUNK_EDGES_MAX, "a chunk's input holds any record");
 
 struct record {
     uint32_t kind, type, site;

@@ -2,7 +2,6 @@
 #ifndef TANDEM_FORMAT_TABLE_H
 #define TANDEM_FORMAT_TABLE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

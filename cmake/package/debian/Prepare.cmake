@@ -7,8 +7,20 @@ set(data ${prefix}/${CPACK_TANDEM_DATADIR})
 set(libraries ${prefix}/${CPACK_TANDEM_LIBDIR})
 
 # Only a program that already has an OpenCL loader or gfortran's runtime loads what needs them.
-find_program(shlibdeps dpkg-shlibdeps REQUIRED)
-set(SHLIBDEPS_EXECUTABLE ${shlibdeps} -xocl-icd-libopencl1 -xlibopencl1 -xlibgfortran5 -xtandem)
+# CPack's own call of dpkg-shlibdeps cannot leave a package out.
+file(GLOB binaries ${prefix}/bin/* ${libraries}/*.so ${libraries}/tandem/tandem-probe)
+file(WRITE ${CPACK_TOPLEVEL_DIRECTORY}/debian/control "")
+execute_process(
+    COMMAND dpkg-shlibdeps -O --warnings=0 --ignore-missing-info -l${libraries} -xocl-icd-libopencl1
+            -xlibopencl1 -xlibgfortran5 -xtandem ${binaries}
+    WORKING_DIRECTORY ${CPACK_TOPLEVEL_DIRECTORY}
+    OUTPUT_VARIABLE needed OUTPUT_STRIP_TRAILING_WHITESPACE
+    ERROR_VARIABLE complaints RESULT_VARIABLE failed)
+if(failed)
+    message(FATAL_ERROR "dpkg-shlibdeps failed (${failed}): ${complaints}")
+endif()
+string(REPLACE "shlibs:Depends=" "${CPACK_DEBIAN_PACKAGE_DEPENDS}, " CPACK_DEBIAN_PACKAGE_DEPENDS
+       "${needed}")
 
 # For packages that are built against this one. CPack's own list warns about every collector.
 file(GLOB shlibs RELATIVE ${libraries} ${libraries}/*.so.1)

@@ -60,7 +60,7 @@ static __attribute__((noinline)) tandem_site *look_up(cl_kernel kernel)
 
 tandem_site *kernel_site(cl_kernel kernel)
 {
-    static __thread struct found {
+    static thread_local struct found {
         cl_kernel kernel;
         tandem_site *site;
         uint64_t creations;

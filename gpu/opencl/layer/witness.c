@@ -9,9 +9,8 @@
 
 static uint32_t loaded_epoch;
 
-static int is_layer(struct dl_phdr_info *module, size_t size, void *unused)
+static int is_layer(struct dl_phdr_info *module, size_t, void *)
 {
-    (void)size, (void)unused;
     return strstr(module->dlpi_name, LAYER_FILE) != NULL;
 }
 

@@ -88,7 +88,7 @@
 #define DEVICE_HOOKS(X) \
     RECORDING_HOOKS(X) COMMAND_HOOKS(X) NAME_HOOKS(X) QUEUE_HOOKS(X) SYNC_HOOKS(X)
 
-#define HOOK_DECLARATION(name) __typeof__(*(PFN_vk##name)0) hook_##name;
+#define HOOK_DECLARATION(name) typeof(*(PFN_vk##name)0) hook_##name;
 DEVICE_HOOKS(HOOK_DECLARATION)
 
 /* What the layer turned on for itself, and what it must know of the program's choices. */

@@ -29,7 +29,7 @@ static void set_name(struct layer_device *device, VkObjectType type, uint64_t ha
                                          [NAMED_COMMANDS] = VK_OBJECT_TYPE_COMMAND_BUFFER,
                                          [NAMED_BUFFER] = VK_OBJECT_TYPE_BUFFER,
                                          [NAMED_IMAGE] = VK_OBJECT_TYPE_IMAGE};
-    _Static_assert(COUNT_OF(types) == COUNT_OF(device->names), "a table for each");
+    static_assert(COUNT_OF(types) == COUNT_OF(device->names), "a table for each");
     if (name && !*name)
         name = NULL;
     for (struct queue *queue = device->engine.queues; queue; queue = queue->next)

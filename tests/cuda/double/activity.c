@@ -26,7 +26,7 @@ static _Atomic size_t dropped, full_count;
 static _Atomic bool kinds[CUPTI_ACTIVITY_KIND_COUNT];
 static int64_t record_count;
 static pid_t owner;
-static __thread bool in_callback;
+static thread_local bool in_callback;
 
 static bool stalled(void)
 {
@@ -179,9 +179,8 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *count)
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, uint32_t, size_t *count)
 {
-    (void)context, (void)stream;
     *count = atomic_exchange(&dropped, 0);
     return CUPTI_SUCCESS;
 }

@@ -68,9 +68,8 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **text)
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data)
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *)
 {
-    (void)data;
     CUptiResult result = (CUptiResult)double_option("subscribe", CUPTI_SUCCESS);
     if (subscriber)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
@@ -80,9 +79,8 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
     return result;
 }
 
-CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle)
 {
-    (void)handle;
     for (size_t i = 0; i < CUPTI_DRIVER_TRACE_CBID_SIZE; i++)
         enabled[i] = false;
     subscriber = NULL;

@@ -9,11 +9,11 @@ enum {
 
 const struct tool *_Atomic double_tool;
 pthread_mutex_t driver_mutex = PTHREAD_MUTEX_INITIALIZER;
-__thread CUcontext current_context;
-__thread uint32_t current_correlation;
+thread_local CUcontext current_context;
+thread_local uint32_t current_correlation;
 
-static __thread CUcontext pushed[8];
-static __thread unsigned pushed_count;
+static thread_local CUcontext pushed[8];
+static thread_local unsigned pushed_count;
 static struct CUctx_st primary[DEVICES];
 static uint32_t last_context_id;
 static _Atomic uint32_t next_correlation;
@@ -40,7 +40,7 @@ void *new_object(size_t size)
 {
     static struct object {
         struct object *older;
-        _Alignas(16) char bytes[];
+        alignas(16) char bytes[];
     } *volatile newest;
     struct object *object = calloc(1, sizeof *object + size);
     require(object, "out of memory");

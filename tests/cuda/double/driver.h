@@ -7,8 +7,8 @@
 /* Held inside each call, and not during CUPTI's callbacks around it. */
 extern pthread_mutex_t driver_mutex;
 
-extern __thread CUcontext current_context;
-extern __thread uint32_t current_correlation;
+extern thread_local CUcontext current_context;
+extern thread_local uint32_t current_correlation;
 
 /* The only host memory that copies take to be pinned. */
 extern void *last_pinned;

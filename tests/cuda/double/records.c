@@ -115,7 +115,7 @@ void records_finish(uint8_t *buffer, size_t size, uint64_t until_ns)
     }
 }
 
-static __typeof__(cuptiActivityGetNextRecord) *real_next_record;
+static typeof(cuptiActivityGetNextRecord) *real_next_record;
 
 static void load_real(void)
 {
@@ -126,7 +126,7 @@ static void load_real(void)
     void *library = dlopen(path, RTLD_NOW);
     free(path);
     require(library, "cannot load the real CUPTI");
-    real_next_record = (__typeof__(real_next_record))dlsym(library, "cuptiActivityGetNextRecord");
+    real_next_record = (typeof(real_next_record))dlsym(library, "cuptiActivityGetNextRecord");
     require(real_next_record && real_next_record != cuptiActivityGetNextRecord, "it is not real");
 }
 

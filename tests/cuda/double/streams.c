@@ -29,7 +29,7 @@ struct CUgraph_st {
 static CUstream streams[STREAMS_MAX];
 static uint32_t stream_count;
 static CUgraph capture; /* one at a time, in global mode */
-static __thread CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+static thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 CUstream new_stream(CUcontext context, bool blocking)
 {
@@ -43,7 +43,7 @@ CUstream new_stream(CUcontext context, bool blocking)
 
 static CUstream resolve(CUstream stream, bool per_thread)
 {
-    static __thread CUstream own;
+    static thread_local CUstream own;
     if (stream && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD) {
         require(!stream->destroyed && stream->context_id == stream->context->id,
                 "a stream was used after it or its context was destroyed");
@@ -278,9 +278,8 @@ static CUresult create_event(CUevent *event)
     return CUDA_SUCCESS;
 }
 
-CUresult cuEventCreate(CUevent *event, unsigned flags)
+CUresult cuEventCreate(CUevent *event, unsigned)
 {
-    (void)flags;
     LOCKED(create_event(event));
 }
 
@@ -422,10 +421,8 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
     TRACED(cuStreamEndCapture, end_capture(resolve(stream, false), graph), stream, graph);
 }
 
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
-                                     unsigned long long flags)
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph, unsigned long long)
 {
-    (void)flags;
     *executable = (CUgraphExec)graph;
     return CUDA_SUCCESS;
 }

@@ -1,0 +1,5 @@
+#include "tests/cuda/kernels.h"
+
+const char kernels_ptx[] = {
+#embed "kernels.ptx" suffix(, 0)
+};

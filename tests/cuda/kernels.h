@@ -1,0 +1,2 @@
+/* The text of kernels.ptx. */
+extern const char kernels_ptx[];
