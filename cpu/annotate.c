@@ -191,9 +191,11 @@ void tandem_app_info(const char *text, size_t length)
 void tandem_memory_alloc(const char *pool, const void *address, size_t size, int callstack)
 {
     uint64_t fields[] = {[MEMORY_ADDRESS] = (uintptr_t)address, [MEMORY_SIZE] = size};
-    if (address && session_wanted())
-        emit(EVENT_ALLOC, tandem_recorder_name(pool), fields, MEMORY_ALLOC_FIELDS, callstack,
-             __builtin_return_address(0));
+    if (!address || !session_wanted())
+        return;
+    counter_barrier(); /* another thread may have just freed it */
+    emit(EVENT_ALLOC, tandem_recorder_name(pool), fields, MEMORY_ALLOC_FIELDS, callstack,
+         __builtin_return_address(0));
 }
 
 void tandem_memory_free(const char *pool, const void *address, int callstack)
@@ -214,10 +216,13 @@ void tandem_memory_discard(const char *pool)
 
 static void use_lock(uintptr_t lock, enum lock_step step, tandem_lock_mode mode, tandem_site *site)
 {
-    uint64_t fields[] = {
-        [LOCK_ADDRESS] = lock, [LOCK_STEP] = step | (mode == TANDEM_SHARED ? LOCK_SHARED : 0)};
-    if (session_wanted())
-        emit(EVENT_LOCK, site ? tandem_recorder_site(site) : 0, fields, LOCK_FIELDS, 0, NULL);
+    uint64_t fields[] = {[LOCK_ADDRESS] = lock,
+                         [LOCK_STEP] = step | (mode == TANDEM_SHARED ? LOCK_SHARED : 0)};
+    if (!session_wanted())
+        return;
+    if (step == LOCK_ACQUIRED)
+        counter_barrier();
+    emit(EVENT_LOCK, site ? tandem_recorder_site(site) : 0, fields, LOCK_FIELDS, 0, NULL);
 }
 
 /* What later uses of the lock depend on, so a pause does not stop it. */

@@ -74,7 +74,7 @@ void tandem_async_end(tandem_async *zone)
             tandem_recorder_problem(zone->site, "a zone was ended twice", 1);
         return;
     }
-    uint64_t fields[] = {[SPAN_TICKS] = tandem_recorder_ticks(),
+    uint64_t fields[] = {[SPAN_TICKS] = counter_read_ordered(session.counter),
                          [SPAN_ID] = zone->id,
                          [SPAN_STREAM] = zone->stream,
                          [SPAN_BEGIN_TICKS] = zone->begin_ticks};

@@ -82,6 +82,7 @@ static void switch_to(tandem_fiber *next)
         thread_open_fiber(&next->stream, bytes_of_text(next->name));
     }
     if (next && is_open(next)) {
+        counter_barrier(); /* another thread may have just left it */
         note_switch(next, own->id);
         end_suspension(next);
         own = &next->stream;

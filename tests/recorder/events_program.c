@@ -147,6 +147,30 @@ static void locks(void)
     tandem_lock_release(&table, TANDEM_EXCLUSIVE);
 }
 
+static void *contend(void *mutex)
+{
+    for (int i = 0; i < 200000; i++) {
+        tandem_lock_wait(mutex, TANDEM_EXCLUSIVE);
+        pthread_mutex_lock(mutex);
+        tandem_lock_acquired(mutex, TANDEM_EXCLUSIVE);
+        for (volatile int spins = i % 300; spins; spins--)
+            ;
+        tandem_lock_release(mutex, TANDEM_EXCLUSIVE);
+        pthread_mutex_unlock(mutex);
+        for (volatile int spins = i % 1777; spins; spins--)
+            ;
+    }
+    return NULL;
+}
+
+static void contended(void)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_t other = start_thread(contend, &mutex);
+    contend(&mutex);
+    pthread_join(other, NULL);
+}
+
 static tandem_fiber *job;
 static tandem_zone job_zone;
 
@@ -316,6 +340,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(messages),
                                                 SCENARIO(memory),
                                                 SCENARIO(locks),
+                                                SCENARIO(contended),
                                                 SCENARIO(fibers),
                                                 SCENARIO(pauses),
                                                 SCENARIO(steps),

@@ -31,9 +31,8 @@ static void check_image(void *seen, const struct frame_image *image)
     *(bool *)seen = true;
 }
 
-static void frames(void **state)
+static void frames(void **)
 {
-    (void)state;
     struct trace *trace = record("", "frames")->trace;
     frame_series_list list = frames_replay(trace, process, NULL, NULL);
     assert_int_equal(list.count, 3);
@@ -58,9 +57,8 @@ static void check_order(void *last_ns, const struct plot_point *point)
     *(int64_t *)last_ns = point->ns;
 }
 
-static void plots(void **state)
+static void plots(void **)
 {
-    (void)state;
     struct trace *trace = record("", "plots")->trace;
     plot_list list = plots_replay(trace, process, check_order, &(int64_t){0});
     assert_int_equal(list.count, 502);
@@ -91,9 +89,8 @@ static void assert_resolved(const char *stack)
     assert_contains(run_ok("sed -n %ldp " EVENTS_SOURCE, line).out, "inlined_logger();");
 }
 
-static void messages_and_their_call_stacks(void **state)
+static void messages_and_their_call_stacks(void **)
 {
-    (void)state;
     run_ok("cp \"$(command -v events-program)\" app; export LD_LIBRARY_PATH=" LIBRARY_FOLDER
            "; tandem record -o t.tandem ./app messages && TANDEM_OUTPUT=bare ./app messages");
     assert_contains(info(), " app info started\n");
@@ -107,9 +104,8 @@ static void messages_and_their_call_stacks(void **state)
     assert_contains(message_stack("bare"), "[\"app+0x");
 }
 
-static void memory(void **state)
+static void memory(void **)
 {
-    (void)state;
     struct trace *trace = record("", "memory")->trace;
     memory_pool_list list = memory_replay(trace, process, NULL, NULL);
     const struct memory_pool *heap = &list.items[0], *arena = &list.items[1];
@@ -126,9 +122,8 @@ static void keep_last(void *last, const struct lock_interval *interval)
     *(struct lock_interval *)last = *interval;
 }
 
-static void locks(void **state)
+static void locks(void **)
 {
-    (void)state;
     struct trace *trace = record("", "locks")->trace;
     struct lock_interval last;
     lock_list list = locks_replay(trace, process, keep_last, &last);
@@ -148,9 +143,33 @@ static void locks(void **state)
     assert_contains(info(), "\n table reader writer ");
 }
 
-static void fibers(void **state)
+struct holds {
+    int64_t released_ns;
+    size_t count, overlaps;
+};
+
+static void follow_holds(void *context, const struct lock_interval *interval)
 {
-    (void)state;
+    struct holds *holds = context;
+    if (interval->waiting)
+        return;
+    holds->count++;
+    holds->overlaps += interval->start_ns < holds->released_ns;
+    holds->released_ns = interval->end_ns;
+}
+
+static void exclusive_holds_never_overlap(void **)
+{
+    struct trace *trace = record("", "contended")->trace;
+    struct holds holds = {};
+    lock_list list = locks_replay(trace, process, follow_holds, &holds);
+    locks_free(&list);
+    assert_int_equal(holds.count, 400000);
+    assert_int_equal(holds.overlaps, 0);
+}
+
+static void fibers(void **)
+{
     struct loaded *loaded = record("", "fibers");
     const struct zone *job = find_zone(loaded, "job"), *idle = find_zone(loaded, "idle");
     assert_true(job->track->fiber && !job->track->unfinished);
@@ -166,9 +185,8 @@ static void fibers(void **state)
                     keep(text_format("\"suspended_ns\": %ld,", suspended_ns), free));
 }
 
-static void a_pause_leaves_everything_consistent(void **state)
+static void a_pause_leaves_everything_consistent(void **)
 {
-    (void)state;
     struct loaded *loaded = record("", "pauses");
     assert_string_equal(output, "10");
     assert_string_equal(zone_tree(loaded, loaded->trace->tracks.items[0]), "begun before after");
@@ -184,9 +202,8 @@ static void a_pause_leaves_everything_consistent(void **state)
     assert_contains(info(), "Nothing was dropped or misused");
 }
 
-static void capture_ranges(void **state)
+static void capture_ranges(void **)
 {
-    (void)state;
     struct loaded *loaded = record("--capture-range zone:step --skip 3 --count 2", "steps");
     assert_string_equal(zone_tree(loaded, loaded->trace->tracks.items[0]),
                         "step(inner) step(special)");
@@ -202,9 +219,8 @@ static void capture_ranges(void **state)
     assert_int_equal(run("tandem record --capture-range step true").status, 2);
 }
 
-static void delay_and_duration(void **state)
+static void delay_and_duration(void **)
 {
-    (void)state;
     uint64_t before_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
     /* Neither of these supports threads in the child of a threaded process. */
 #if defined(__SANITIZE_THREAD__) || EMULATED
@@ -220,9 +236,8 @@ static void delay_and_duration(void **state)
                         loaded->trace->start_ns + 1800 * MS);
 }
 
-static void manual_start_and_stop(void **state)
+static void manual_start_and_stop(void **)
 {
-    (void)state;
     assert_string_equal(run_ok("events-program manual").out, "60050");
     assert_string_equal(run_ok("ls . spool").out, ".:\nmanual.tandem\nspool\n\nspool:\n");
     struct loaded *loaded = load("manual.tandem");
@@ -231,9 +246,8 @@ static void manual_start_and_stop(void **state)
     assert_string_equal(run_ok("events-disabled manual").out, "00000");
 }
 
-static void running_or_blocked(void **state)
+static void running_or_blocked(void **)
 {
-    (void)state;
     run_ok("tandem record -o t.tandem sh -c "
            "'(events-disabled works_then_sleeps; true) & events-program works_then_sleeps; wait'");
     const struct trace *trace = load("t.tandem")->trace;
@@ -256,9 +270,8 @@ static void running_or_blocked(void **state)
     assert_contains(info(), "\n events-disabled events-disabled ");
 }
 
-static void an_orphan_is_sampled_too(void **state)
+static void an_orphan_is_sampled_too(void **)
 {
-    (void)state;
     /* It does not exec, during which its environment would look empty for a moment. */
     run_ok("tandem record -o t.tandem sh -c '( (printf orphan >/proc/self/comm; sleep 0.5; true) & "
            ") | cat'");
@@ -272,6 +285,7 @@ int main(void)
                                        SCRATCH_TEST(messages_and_their_call_stacks),
                                        SCRATCH_TEST(memory),
                                        SCRATCH_TEST(locks),
+                                       SCRATCH_TEST(exclusive_holds_never_overlap),
                                        SCRATCH_TEST(fibers),
                                        SCRATCH_TEST(a_pause_leaves_everything_consistent),
                                        SCRATCH_TEST(capture_ranges),

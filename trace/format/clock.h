@@ -24,14 +24,20 @@ static inline uint64_t counter_read(enum counter_kind kind)
     return kind == COUNTER_CYCLES ? tandem_v1_counter() : clock_read_ns(CLOCK_MONOTONIC_RAW);
 }
 
-/* The same, but not before earlier instructions have finished. */
-static inline uint64_t counter_read_ordered(enum counter_kind kind)
+/* Keeps the next reading behind earlier instructions. Without it, a thread that takes something
+ * over from another may read a time at which the other still had it. */
+static inline void counter_barrier(void)
 {
 #ifdef __x86_64__
     __asm__ __volatile__("lfence" ::: "memory");
 #else
     __asm__ __volatile__("isb" ::: "memory");
 #endif
+}
+
+static inline uint64_t counter_read_ordered(enum counter_kind kind)
+{
+    counter_barrier();
     return counter_read(kind);
 }
 
