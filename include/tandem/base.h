@@ -53,6 +53,16 @@ template <bool> constexpr const char *constant(const char *text)
 #define TANDEM_JOIN(a, b) TANDEM_JOIN_EXPANDED(a, b)
 #define TANDEM_UNIQUE(prefix) TANDEM_JOIN(prefix, __COUNTER__)
 
+/* These go around a use of TANDEM_UNIQUE, which Clang's -Wpedantic would object to. */
+#if defined(__clang__) && __clang_major__ >= 22
+#define TANDEM_UNIQUE_BEGIN \
+    _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wc2y-extensions\"")
+#define TANDEM_UNIQUE_END _Pragma("clang diagnostic pop")
+#else
+#define TANDEM_UNIQUE_BEGIN
+#define TANDEM_UNIQUE_END
+#endif
+
 /* The pointer argument at `index` is used only as a number, so what it points to may be unset. */
 #if defined(__GNUC__) && __GNUC__ >= 11 && !defined(__NVCC__) && !defined(TANDEM_DISABLE)
 #define TANDEM_UNREAD(index) __attribute__((access(none, index)))

@@ -21,8 +21,9 @@
 /* Times what the rest of the enclosing block puts on `stream`, a cudaStream_t or CUstream that
  * must outlive the zone. `name` is a compile-time constant. A zone on a stream that is being
  * captured is left out and counted: put it around the graph's launch instead. */
-#define TANDEM_CUDA_ZONE(context, name, stream) \
-    TANDEM_CUDA_ZONE_AS(context, TANDEM_UNIQUE(tandem_cuda_zone_), name, stream)
+#define TANDEM_CUDA_ZONE(context, name, stream)                                              \
+    TANDEM_UNIQUE_BEGIN TANDEM_CUDA_ZONE_AS(context, TANDEM_UNIQUE(tandem_cuda_zone_), name, \
+                                            stream) TANDEM_UNIQUE_END
 #define TANDEM_CUDA_ZONE_AS(context, zone, name, stream)        \
     TANDEM_SITE(TANDEM_JOIN(zone, _site), name);                \
     tandem_cuda_zone zone TANDEM_SCOPED(tandem_cuda_zone_end) = \

@@ -22,8 +22,9 @@
 #include <tandem/tandem.h>
 
 /* Times the commands of the rest of the enclosing block. `name` is a compile-time constant. */
-#define TANDEM_CL_ZONE(context, name) \
-    TANDEM_CL_ZONE_AS(context, name, TANDEM_UNIQUE(tandem_cl_zone_))
+#define TANDEM_CL_ZONE(context, name)                                                    \
+    TANDEM_UNIQUE_BEGIN TANDEM_CL_ZONE_AS(context, name, TANDEM_UNIQUE(tandem_cl_zone_)) \
+        TANDEM_UNIQUE_END
 #define TANDEM_CL_ZONE_AS(context, name, zone)              \
     TANDEM_SITE(TANDEM_JOIN(zone, _site), name);            \
     tandem_cl_zone zone TANDEM_SCOPED(tandem_cl_zone_end) = \

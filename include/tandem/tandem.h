@@ -28,7 +28,8 @@
 /* ---- Zones ---------------------------------------------------------------------------------- */
 
 /* Times the rest of the enclosing block. `name` is a compile-time constant. */
-#define TANDEM_ZONE(name) TANDEM_ZONE_AS(TANDEM_UNIQUE(tandem_zone_), name)
+#define TANDEM_ZONE(name) \
+    TANDEM_UNIQUE_BEGIN TANDEM_ZONE_AS(TANDEM_UNIQUE(tandem_zone_), name) TANDEM_UNIQUE_END
 
 /* The same, with a handle for the tandem_zone_set_ calls. */
 #define TANDEM_ZONE_AS(zone, name)               \
@@ -37,7 +38,8 @@
 
 /* Times the rest of the enclosing block under a name made at run time. `text` is a C string, and
  * is not evaluated unless the process is recording. */
-#define TANDEM_ZONE_DYNAMIC(text) TANDEM_ZONE_DYNAMIC_AS(TANDEM_UNIQUE(tandem_zone_), text)
+#define TANDEM_ZONE_DYNAMIC(text) \
+    TANDEM_UNIQUE_BEGIN TANDEM_ZONE_DYNAMIC_AS(TANDEM_UNIQUE(tandem_zone_), text) TANDEM_UNIQUE_END
 #define TANDEM_ZONE_DYNAMIC_AS(zone, text)                                                \
     TANDEM_SITE(TANDEM_JOIN(zone, _site), __func__);                                      \
     tandem_zone zone TANDEM_SCOPED(tandem_zone_end) = {                                   \

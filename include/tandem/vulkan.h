@@ -26,8 +26,9 @@
  * vkEndCommandBuffer(). `context` is that of the queue that will run them. The buffer may be
  * primary or secondary, and inside a render pass or not; but a subpass that was begun for
  * secondaries takes no timestamps, and nor does the gap in a suspended render pass. */
-#define TANDEM_VK_ZONE(context, name, command_buffer) \
-    TANDEM_VK_ZONE_AS(context, name, command_buffer, TANDEM_UNIQUE(tandem_vk_zone_))
+#define TANDEM_VK_ZONE(context, name, command_buffer)                    \
+    TANDEM_UNIQUE_BEGIN TANDEM_VK_ZONE_AS(context, name, command_buffer, \
+                                          TANDEM_UNIQUE(tandem_vk_zone_)) TANDEM_UNIQUE_END
 #define TANDEM_VK_ZONE_AS(context, name, command_buffer, zone) \
     TANDEM_SITE(TANDEM_JOIN(zone, _site), name);               \
     tandem_vk_zone zone TANDEM_SCOPED(tandem_vk_zone_end) =    \
