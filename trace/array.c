@@ -4,12 +4,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-void must(bool allocated)
+void out_of_memory(void)
 {
-    if (!allocated) {
-        fputs("tandem: out of memory\n", stderr);
-        _exit(1);
-    }
+    fputs("tandem: out of memory\n", stderr);
+    _exit(1);
 }
 
 static void *checked(void *memory)

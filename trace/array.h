@@ -6,8 +6,14 @@
 
 #include "trace/format/bytes.h"
 
+[[noreturn]] void out_of_memory(void);
+
 /* For an allocation made elsewhere. */
-void must(bool allocated);
+static inline void must(bool allocated)
+{
+    if (!allocated)
+        out_of_memory();
+}
 
 /* buffer_reserve(), which cannot fail here. */
 __attribute__((returns_nonnull)) uint8_t *buffer_room(struct buffer *buffer, size_t extra);

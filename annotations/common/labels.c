@@ -42,11 +42,11 @@ void *heap_resize(void *memory, size_t, size_t new_size)
         return NULL;
     }
     int saved_errno = errno;
-    memory = realloc(memory, new_size);
+    void *resized = realloc(memory, new_size);
     errno = saved_errno;
-    if (!memory)
+    if (!resized)
         tandem_recorder_problem(0, "an annotation was left out: out of memory", 1);
-    return memory;
+    return resized;
 }
 
 void *collector_allocate(size_t size)

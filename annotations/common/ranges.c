@@ -42,7 +42,7 @@ static void create_key(void)
 
 static bool grow(struct annotated_thread *thread)
 {
-    size_t count = thread->bottom ? (size_t)(thread->last - thread->bottom) + 1 : 0;
+    size_t count = thread->last ? (size_t)(thread->last - thread->bottom) + 1 : 0;
     size_t wanted = MAX(2 * count, 16);
     struct range *ranges = heap_resize(thread->bottom, 0, wanted * sizeof *ranges);
     if (!ranges)

@@ -314,7 +314,7 @@ static VkResult send(const struct rewrite *rewrite)
     const struct submit_call *call = rewrite->call;
     struct queue *queue = rewrite->queue;
     struct batch *last = rewrite->last;
-    if (rewrite->probe)
+    if (rewrite->probe && last)
         last->launch.span.begin_ticks = tandem_gpu_host_ticks();
     VkResult result =
         call_down(queue->handle, call, (uint32_t)(queue->infos.count / rewrite->info_size),

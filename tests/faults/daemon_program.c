@@ -76,7 +76,8 @@ static void vforks(void)
 {
     char *command[] = {"daemon-program", "leaf", NULL};
     steps(1);
-    pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork): it is the test */
+    /* NOLINTNEXTLINE(*.vfork,bugprone-unsafe-functions,cert-msc*): it is the test */
+    pid_t child = vfork();
     if (!child) {
         execvp(command[0], command);
         _exit(1);

@@ -53,7 +53,8 @@ static void slow_disk(void)
 static void around(void)
 {
     steps(1000);
-    REQUIRE(!system(scenario_argument)); /* NOLINT(cert-env33-c): the test's own command */
+    /* NOLINTNEXTLINE(bugprone-command-processor,cert-env33-c): the test's own command */
+    REQUIRE(!system(scenario_argument));
     steps(MANY);
 }
 

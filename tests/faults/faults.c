@@ -72,6 +72,6 @@ size_t count_text(const char *text, const char *part)
 
 bool has_namespaces(void)
 {
-    /* NOLINTNEXTLINE(cert-env33-c): a fixed command */
+    /* NOLINTNEXTLINE(bugprone-command-processor,cert-env33-c): a fixed command */
     return !system("unshare --map-root-user --mount true");
 }

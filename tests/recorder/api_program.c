@@ -170,6 +170,7 @@ static int count_entries(const char *path)
 {
     int count = 0;
     DIR *folder = opendir(path);
+    REQUIRE(folder);
     for (struct dirent *entry; (entry = readdir(folder));)
         count += entry->d_name[0] != '.';
     closedir(folder);

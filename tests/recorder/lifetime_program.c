@@ -229,7 +229,7 @@ static void *short_life(void *number)
 static void print_spool_kb(void)
 {
     fflush(stdout);
-    /* NOLINTNEXTLINE(cert-env33-c): a fixed command */
+    /* NOLINTNEXTLINE(bugprone-command-processor,cert-env33-c): a fixed command */
     REQUIRE(!system("du -k spool | cut -f1"));
 }
 

@@ -28,7 +28,7 @@ static void number_styles(struct plots *plots, const struct trace_process *proce
         if (style.site >= process->sites.count)
             continue;
         uint32_t number = name_number(&plots->styled, style.site);
-        if (number == plots->styles.count)
+        if (number >= plots->styles.count)
             ARRAY_ADD(plots->styles);
         plots->styles.items[number] = style;
     }

@@ -47,7 +47,8 @@ static inline socklen_t broker_address(const struct broker_ticket *ticket,
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     uint8_t *end = put_bytes((uint8_t *)address->sun_path, bytes_of(prefix, sizeof prefix - 1));
     end = put_bytes(end, bytes_of(ticket->name, sizeof ticket->name));
-    return (socklen_t)(end - (uint8_t *)address);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) +
+                       (size_t)(end - (uint8_t *)address->sun_path));
 }
 
 #endif

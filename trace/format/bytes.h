@@ -80,7 +80,7 @@ struct reader {
 
 static inline struct reader reader_of(struct bytes bytes)
 {
-    return (struct reader){bytes.data, bytes.size ? bytes.data + bytes.size : bytes.data, false};
+    return (struct reader){bytes.data, bytes.data ? bytes.data + bytes.size : NULL, false};
 }
 
 static inline size_t reader_left(const struct reader *in)
