@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.22) # an installed Tandem serves projects this old
 project(Consumer C)
 if(CMAKE_Fortran_COMPILER)
     enable_language(Fortran)
