@@ -45,16 +45,24 @@ static struct batch *complete_oldest(struct queue *queue, uint64_t seen_ticks, c
     return batch;
 }
 
+static VkResult poll_fence(struct device *device, VkFence fence)
+{
+    pthread_mutex_lock(&device->signalling);
+    VkResult status = device->vk.GetFenceStatus(device->handle, fence);
+    pthread_mutex_unlock(&device->signalling);
+    return status;
+}
+
 bool collect_batches(struct queue *queue, uint64_t timeout_ns)
 {
-    const struct device *device = queue->device;
+    struct device *device = queue->device;
     pthread_mutex_lock(&queue->device->mutex);
     const struct batch *last = queue->newest; /* a busy queue must not keep the caller here */
     pthread_mutex_unlock(&queue->device->mutex);
     for (struct batch *fenced = NULL; fenced != last && (fenced = next_fenced(queue));) {
         VkResult status = timeout_ns ? device->vk.WaitForFences(device->handle, 1, &fenced->fence,
                                                                 VK_TRUE, timeout_ns)
-                                     : device->vk.GetFenceStatus(device->handle, fenced->fence);
+                                     : poll_fence(device, fenced->fence);
         if (status != VK_SUCCESS && status != VK_ERROR_DEVICE_LOST)
             break;
         uint64_t seen_ticks = tandem_gpu_host_ticks();
@@ -96,10 +104,9 @@ void collect_note_finished(struct queue *queue)
 {
     pthread_mutex_lock(&queue->device->mutex);
     struct batch *batch = queue->newest;
-    const struct device *device = queue->device;
     if (batch && !batch->seen_ticks &&
-        (batch_has_run(batch) || (!batch->page && batch->fenced &&
-                                  !device->vk.GetFenceStatus(device->handle, batch->fence))))
+        (batch_has_run(batch) ||
+         (!batch->page && batch->fenced && !poll_fence(queue->device, batch->fence))))
         batch->seen_ticks = tandem_gpu_host_ticks();
     pthread_mutex_unlock(&queue->device->mutex);
 }

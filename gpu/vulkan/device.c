@@ -223,6 +223,7 @@ tandem_status device_init(struct device *device, const struct device_source *sou
     device->handle = source->device;
     pthread_mutex_init(&device->mutex, NULL);
     pthread_mutex_init(&device->collecting, NULL);
+    pthread_mutex_init(&device->signalling, NULL);
     PFN_vkGetPhysicalDeviceProperties get_properties =
         INSTANCE_FUNCTION(source, GetPhysicalDeviceProperties);
     PFN_vkGetPhysicalDeviceMemoryProperties get_memory =
@@ -265,4 +266,5 @@ void device_clear(struct device *device)
     free(device->families);
     pthread_mutex_destroy(&device->mutex);
     pthread_mutex_destroy(&device->collecting);
+    pthread_mutex_destroy(&device->signalling);
 }

@@ -239,6 +239,10 @@ struct device {
     pthread_mutex_t collecting; /* held while marks are replayed. Taken before the mutex */
     VECTOR(struct step) steps;
 
+    /* Keeps a poll of a fence out of vkSignalSemaphore. The validation layer 1.3.239 hangs for ten
+     * seconds if it sees work finish before that call has returned. Taken last. */
+    pthread_mutex_t signalling;
+
     pthread_mutex_t mutex;
     struct queue *_Atomic queues; /* removed only under `collecting` as well */
     struct table recordings;      /* by handle */

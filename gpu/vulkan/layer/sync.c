@@ -169,7 +169,10 @@ VkResult hook_SignalSemaphore(VkDevice handle, const VkSemaphoreSignalInfo *info
     pthread_mutex_lock(&device->engine.mutex);
     note_signal(device, info->semaphore, (struct point){.value = info->value});
     pthread_mutex_unlock(&device->engine.mutex);
-    return device->next.SignalSemaphore(handle, info);
+    pthread_mutex_lock(&device->engine.signalling);
+    VkResult result = device->next.SignalSemaphore(handle, info);
+    pthread_mutex_unlock(&device->engine.signalling);
+    return result;
 }
 
 void sync_waited(struct layer_device *device, uint64_t begin_ticks, uint32_t context, uint64_t id)
