@@ -26,6 +26,7 @@ static inline void wait_for_success(pid_t child)
 static inline int run_to_the_end(int argc, char **argv, const struct scenario *list, size_t count)
 {
     int status = scenario_main(argc, argv, list, count);
+    signal(SIGCHLD, SIG_DFL); /* LeakSanitizer waits for a child of its own */
     puts("done");
     return status;
 }

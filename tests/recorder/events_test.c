@@ -248,7 +248,8 @@ static void manual_start_and_stop(void **)
 
 static void running_or_blocked(void **)
 {
-    run_ok("tandem record -o t.tandem sh -c "
+    /* LeakSanitizer's helper processes would have the programs' names. */
+    run_ok("ASAN_OPTIONS=detect_leaks=0 tandem record -o t.tandem sh -c "
            "'(events-disabled works_then_sleeps; true) & events-program works_then_sleeps; wait'");
     const struct trace *trace = load("t.tandem")->trace;
     size_t annotated = 0, plain = 0;
@@ -257,8 +258,7 @@ static void running_or_blocked(void **)
         if (usage->pid != usage->tid || strncmp(usage->name, "events-", 7) != 0)
             continue;
         const struct trace_usage_sample *last = &usage->samples.items[usage->samples.count - 1];
-        if (last->minor_faults < 2000)
-            continue; /* LeakSanitizer's helper process, which has the program's name */
+        assert_true(last->minor_faults >= 2000);
         assert_in_range(last->running_ns, 145 * MS, 300 * MS);
         assert_true(usage->samples.count >= 4);
         assert_true(last->ns - usage->samples.items->ns - last->running_ns - last->queued_ns >
