@@ -75,6 +75,7 @@ uint64_t os_random(void);
 bool os_folder_is_local(const char *folder, uint64_t bytes);
 
 /* Appends the NOTE_PROCESS that describes this process. */
-void os_describe_process(struct buffer *head, enum counter_kind counter, const char *spool_path);
+void os_describe_process(struct buffer *head, enum counter_kind counter, uint64_t start_ticks,
+                         const char *spool_path);
 
 #endif

@@ -189,7 +189,8 @@ bool os_folder_is_local(const char *folder, uint64_t bytes)
     return false;
 }
 
-void os_describe_process(struct buffer *head, enum counter_kind counter, const char *spool_path)
+void os_describe_process(struct buffer *head, enum counter_kind counter, uint64_t start_ticks,
+                         const char *spool_path)
 {
     enum {
         COMMAND_SIZE = 4096
@@ -209,7 +210,7 @@ void os_describe_process(struct buffer *head, enum counter_kind counter, const c
                          [PROCESS_PARENT_PID] = (uint64_t)getppid(),
                          [PROCESS_COUNTER] = counter,
                          [PROCESS_RANK] = (uint64_t)host_rank() + 1,
-                         [PROCESS_START_TICKS] = counter_read(counter),
+                         [PROCESS_START_TICKS] = start_ticks,
                          [PROCESS_WALL_MINUS_RAW_NS] =
                              clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_MONOTONIC_RAW),
                          [PROCESS_NAMESPACE_OFFSET_NS] = (uint64_t)host_namespace_offset_ns()};

@@ -40,7 +40,9 @@ bool sink_open(uint64_t instance, struct spool_stream *notes)
     sink.notes_state = (struct stream_state){.id = notes->id, .page = notes->head};
     sink.first_pair = clock_pair_read(session.counter);
     struct block block = {0};
-    os_describe_process(&block.head, session.counter, pool_path());
+    /* A process starts at its first pair, the one time that a reader can place without a second. */
+    os_describe_process(&block.head, session.counter, sink.first_pair.fields[CLOCK_BEFORE_TICKS],
+                        pool_path());
     clock_pair_append(&block.head, &sink.first_pair);
     int error = write_block(&block);
     block_free(&block);
