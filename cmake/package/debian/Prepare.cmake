@@ -26,7 +26,12 @@ string(REPLACE "shlibs:Depends=" "${CPACK_DEBIAN_PACKAGE_DEPENDS}, " CPACK_DEBIA
 file(GLOB shlibs RELATIVE ${libraries} ${libraries}/*.so.1)
 list(TRANSFORM shlibs REPLACE "\\.so\\.1$" " 1 tandem (>= ${CPACK_PACKAGE_VERSION})\n")
 file(WRITE ${CPACK_TOPLEVEL_DIRECTORY}/shlibs ${shlibs})
-list(APPEND CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CPACK_TOPLEVEL_DIRECTORY}/shlibs)
+file(WRITE ${CPACK_TOPLEVEL_DIRECTORY}/triggers "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CPACK_TOPLEVEL_DIRECTORY}/shlibs
+    ${CPACK_TOPLEVEL_DIRECTORY}/triggers)
+# CPack's own strict permissions would make the triggers executable.
+file(CHMOD ${CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA}
+     PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
 
 # The loader searches here anyway, and an rpath would change where a program finds other libraries.
 file(GLOB descriptions ${libraries}/pkgconfig/*.pc)
