@@ -144,7 +144,7 @@ static void locks(void **)
 }
 
 struct holds {
-    int64_t released_ns;
+    struct lock_interval last;
     size_t count, overlaps;
 };
 
@@ -154,8 +154,9 @@ static void follow_holds(void *context, const struct lock_interval *interval)
     if (interval->waiting)
         return;
     holds->count++;
-    holds->overlaps += interval->start_ns < holds->released_ns;
-    holds->released_ns = interval->end_ns;
+    holds->overlaps +=
+        interval->start_ns < holds->last.end_ns && holds->last.start_ns < interval->end_ns;
+    holds->last = *interval;
 }
 
 static void exclusive_holds_never_overlap(void **)
