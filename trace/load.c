@@ -61,6 +61,9 @@ void load_problem(struct trace_process *process, uint64_t site, struct bytes tex
 static void load_process(struct trace_process *process, struct note *note)
 {
     struct process_index *contents = process->contents;
+    /* Recovery checks the spool's path, reads on, and then removes that path. */
+    if (contents->described)
+        return;
     contents->described = true;
     memcpy(contents->facts, note->fields, sizeof contents->facts);
     process->rank = (int32_t)MIN(note->fields[PROCESS_RANK], INT32_MAX) - 1;

@@ -98,6 +98,16 @@ static void a_copy_does_not_use_up_the_spool(void **)
     assert_whole("moved");
 }
 
+static void recovery_removes_only_the_spool(void **)
+{
+    run("echo kept >bystander; TANDEM_OUTPUT=t.tandem lifetime-program names_a_file_and_dies");
+    const struct loaded *loaded = load("t.tandem");
+    assert_string_equal(run_ok("cat bystander").out, "kept\n");
+    assert_string_equal(loaded->trace->processes.items[0]->name, "lifetime-program");
+    assert_true(find_zone(loaded, "last")->unfinished);
+    assert_no_spool();
+}
+
 static void a_torn_last_block_is_replaced(void **)
 {
     run("TANDEM_OUTPUT=t.tandem lifetime-program dies kill; head -c 60 t.tandem >torn; "
@@ -167,6 +177,7 @@ int main(void)
                                        SCRATCH_TEST(survives_exec),
                                        SCRATCH_TEST(a_kill_at_any_moment_loses_and_doubles_nothing),
                                        SCRATCH_TEST(a_copy_does_not_use_up_the_spool),
+                                       SCRATCH_TEST(recovery_removes_only_the_spool),
                                        SCRATCH_TEST(a_torn_last_block_is_replaced),
                                        SCRATCH_TEST(says_so_when_the_spool_is_gone),
                                        SCRATCH_TEST(stale_spools_do_not_pile_up),

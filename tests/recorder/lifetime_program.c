@@ -11,6 +11,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "cpu/recorder.h"
 #include "tests/support/scenario.h"
 
 static void some_zones(long count)
@@ -382,6 +383,15 @@ static void plugins(void)
     }
 }
 
+/* Dies with a second description of itself in its spool, which gives a file as the spool's path. */
+static void names_a_file_and_dies(void)
+{
+    static const char texts[] = "host\0boot\0bystander\0impostor";
+    TANDEM_ZONE("last");
+    tandem_recorder_note(NOTE_PROCESS, (uint64_t[]){1}, 1, bytes_of(texts, sizeof texts));
+    raise(SIGKILL);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {SCENARIO(dies),
@@ -403,6 +413,7 @@ int main(int argc, char **argv)
                                                 SCENARIO(allocates),
                                                 SCENARIO(too_many_fibers),
                                                 SCENARIO(long_texts),
-                                                SCENARIO(exits_while_cancelled)};
+                                                SCENARIO(exits_while_cancelled),
+                                                SCENARIO(names_a_file_and_dies)};
     return scenario_main(argc, argv, scenarios, COUNT_OF(scenarios));
 }
