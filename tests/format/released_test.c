@@ -83,6 +83,8 @@ static void format_1_reads_the_same(void **)
     struct trace *trace = loaded->trace;
     assert_int_equal(trace->notices.count + trace->damaged_chunks, 0);
     struct dump dump = {fopen("read.txt", "w"), symbols_create(trace), NULL};
+    if (!dump.out)
+        abort();
     for (size_t i = 0; i < trace->processes.count; i++) {
         dump.process = trace->processes.items[i];
         print_process(&dump, trace);

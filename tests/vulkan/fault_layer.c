@@ -413,6 +413,8 @@ static void on_DestroyDevice(VkDevice device, const VkAllocationCallbacks *alloc
 {
     next.DestroyDevice(device, allocator);
     FILE *file = fopen("query-pools", "we");
+    if (!file)
+        abort();
     fprintf(file, "%u %u\n", most_pools, pools);
     fclose(file);
     fclose(truth);
