@@ -156,13 +156,19 @@ static void *run_watcher(void *argument)
     return NULL;
 }
 
+/* Before its start returns, since the program's next call may depend on drain_thread_id(). */
+static void announce_watcher(void)
+{
+    drain.watcher.tid = os_thread_id();
+}
+
 /* The next two need the control lock. */
 static void start_threads(void)
 {
     drain.leaving = false;
     drain.thread_count = 0;
-    drain.watched =
-        !background_start(&drain.watcher.handle, "tandem-watch", NULL, run_watcher, &drain.watcher);
+    drain.watched = !background_start(&drain.watcher.handle, "tandem-watch", announce_watcher,
+                                      run_watcher, &drain.watcher);
     set_threaded(drain.watched);
     if (!drain.watched || add_thread(run_first))
         set_threaded(false);
