@@ -63,10 +63,10 @@ static struct bytes copy_deep(struct event_walk *walk, uint64_t address, uint64_
     ssize_t copied = 0;
     if (copy) {
         walk->copies[walk->copy_count++] = copy;
-        char *from;
-        memcpy(&from, &address, sizeof from);
         size_t first = wanted ? size : size - PAGE_SIZE_LEAST;
-        struct iovec parts[] = {{from, first}, {from + first, size - first}};
+        void *from[2]; /* added as numbers, since a wrong address may wrap */
+        memcpy(from, (uint64_t[]){address, address + first}, sizeof from);
+        struct iovec parts[] = {{from[0], first}, {from[1], size - first}};
         copied = process_vm_readv(getpid(), &(struct iovec){copy, size}, 1, parts, 2, 0);
     }
     if (copied > 0)
