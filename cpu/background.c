@@ -9,7 +9,7 @@
 
 struct start {
     char name[16];
-    void (*prepare)(void);
+    void (*prepare)(void *);
     void *(*run)(void *);
     void *argument;
 };
@@ -23,7 +23,7 @@ static void *run_thread(void *argument)
     heap_resize(argument, sizeof start, 0);
     os_thread_set_name(start.name);
     if (start.prepare)
-        start.prepare();
+        start.prepare(start.argument);
     running++;
     os_signal(&starts);
     void *result = start.run(start.argument);
@@ -31,7 +31,7 @@ static void *run_thread(void *argument)
     return result;
 }
 
-int background_start(pthread_t *thread, const char *name, void (*prepare)(void),
+int background_start(pthread_t *thread, const char *name, void (*prepare)(void *),
                      void *(*run)(void *), void *argument)
 {
     sigset_t all, before;

@@ -4,8 +4,9 @@
 
 #include <pthread.h>
 
-/* The same, but the thread calls `prepare`, unless that is NULL, before the caller goes on. */
-int background_start(pthread_t *thread, const char *name, void (*prepare)(void),
+/* The same, but the thread calls `prepare` with `argument`, unless it is NULL, before the caller
+ * goes on. */
+int background_start(pthread_t *thread, const char *name, void (*prepare)(void *),
                      void *(*run)(void *), void *argument);
 
 /* Whether the program's threads have all ended by pthread_exit(). The process would then have

@@ -39,6 +39,17 @@ static struct drain {
 
 /* ---- The threads ---------------------------------------------------------------------------- */
 
+/* Before a thread's start returns, since the program's next call may depend on drain_thread_id().
+ */
+static void enter(void *argument)
+{
+    struct drain_thread *thread = argument;
+    thread_mute();
+    thread->tid = os_thread_id();
+    if (thread != &drain.watcher)
+        output_make_private();
+}
+
 static int add_thread(void *(*run)(void *))
 {
     unsigned count = drain.thread_count;
@@ -46,16 +57,10 @@ static int add_thread(void *(*run)(void *))
         return 0;
     struct drain_thread *thread = &drain.threads[count];
     thread->added_helper = false;
-    int error = background_start(&thread->handle, "tandem-drain", output_make_private, run, thread);
+    int error = background_start(&thread->handle, "tandem-drain", enter, run, thread);
     if (!error)
         drain.thread_count = count + 1;
     return error;
-}
-
-static void enter(struct drain_thread *thread)
-{
-    thread_mute();
-    thread->tid = os_thread_id();
 }
 
 /* Helpers sleep until there is a backlog. The newest starts another when it finds one, and the
@@ -65,7 +70,6 @@ static void *run_helper(void *argument)
 {
     struct drain_thread *thread = argument;
     struct worker *worker = &thread->worker;
-    enter(thread);
     for (uint32_t wakes = drain.helper_wakes; !drain.leaving; wakes = drain.helper_wakes) {
         bool backlog = pool_is_filled(2) && sink_is_open();
         if (backlog && !worker->encoder)
@@ -129,7 +133,6 @@ static void drain_until_leaving(struct worker *worker)
 static void *run_first(void *argument)
 {
     struct drain_thread *thread = argument;
-    enter(thread);
     drain_until_leaving(&thread->worker);
     if (!drain.finishing)
         set_threaded(false);
@@ -142,9 +145,8 @@ static void *run_first(void *argument)
 }
 
 /* Does what needs the program's descriptors, which the other threads do not have. */
-static void *run_watcher(void *argument)
+static void *run_watcher(void *)
 {
-    enter(argument);
     for (uint32_t wakes = drain.watcher_wakes; !drain.leaving; wakes = drain.watcher_wakes) {
         sink_say_failure();
         os_wait(&drain.watcher_wakes, wakes, NS_PER_S);
@@ -156,19 +158,13 @@ static void *run_watcher(void *argument)
     return NULL;
 }
 
-/* Before its start returns, since the program's next call may depend on drain_thread_id(). */
-static void announce_watcher(void)
-{
-    drain.watcher.tid = os_thread_id();
-}
-
 /* The next two need the control lock. */
 static void start_threads(void)
 {
     drain.leaving = false;
     drain.thread_count = 0;
-    drain.watched = !background_start(&drain.watcher.handle, "tandem-watch", announce_watcher,
-                                      run_watcher, &drain.watcher);
+    drain.watched = !background_start(&drain.watcher.handle, "tandem-watch", enter, run_watcher,
+                                      &drain.watcher);
     set_threaded(drain.watched);
     if (!drain.watched || add_thread(run_first))
         set_threaded(false);
