@@ -171,13 +171,10 @@ static void a_failure_leaves_no_file(void **)
     synthetic_write("t.tandem", (struct recipe){3, 1, 20000, 1, 3});
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         const char *name = formats[i].name;
-        struct outcome outcome = run("echo old >out; trap '' XFSZ; ulimit -f 100; "
-                                     "tandem export t.tandem --format %s -o out",
-                                     name);
+        struct outcome outcome =
+            run("echo old >out; ulimit -f 100; tandem export t.tandem --format %s -o out", name);
         assert_int_equal(outcome.status, 1);
         assert_contains(outcome.err, "cannot write out: File too large");
-        assert_int_not_equal(
-            run("ulimit -f 100; tandem export t.tandem --format %s -o out", name).status, 0);
         assert_string_equal(run_ok("ls; cat out").out, "out\nspool\nt.tandem\nold\n");
     }
     assert_int_equal(run("tandem export t.tandem --format sqlite").status, 2);

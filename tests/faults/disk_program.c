@@ -58,14 +58,25 @@ static void around(void)
     steps(MANY);
 }
 
-/* Zones that do not compress, until the recording stops. */
+/* A zone that does not compress. */
+static void noisy_step(void)
+{
+    static uint64_t noise = 1;
+    TANDEM_ZONE_AS(zone, "step");
+    tandem_zone_set_value(zone, noise = noise * 6364136223846793005U + 1);
+}
+
+/* Writes 160 kB or a little more. */
+static void noisy(void)
+{
+    for (int i = 0; i < 20000; i++)
+        noisy_step();
+}
+
 static void until_stopped(void)
 {
-    uint64_t noise = 1;
-    while (tandem_is_recording()) {
-        TANDEM_ZONE_AS(zone, "step");
-        tandem_zone_set_value(zone, noise = noise * 6364136223846793005U + 1);
-    }
+    while (tandem_is_recording())
+        noisy_step();
     steps(1000);
 }
 
@@ -86,8 +97,11 @@ static void reuses_stderr(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        SCENARIO(slow_disk), SCENARIO(around), SCENARIO(until_stopped),
-        SCENARIO(lowers_its_file_size_limit), SCENARIO(reuses_stderr)};
+    static const struct scenario scenarios[] = {SCENARIO(slow_disk),
+                                                SCENARIO(around),
+                                                SCENARIO(noisy),
+                                                SCENARIO(until_stopped),
+                                                SCENARIO(lowers_its_file_size_limit),
+                                                SCENARIO(reuses_stderr)};
     return run_to_the_end(argc, argv, scenarios, COUNT_OF(scenarios));
 }

@@ -86,6 +86,28 @@ static void a_file_size_limit_stops_only_the_recording(void **)
     }
 }
 
+/* Each process's file is within the limit, and the two together are not. */
+static void parts_that_cannot_be_merged_open_with_the_trace(void **)
+{
+    const char *err = run_recorded(BY_COMMAND, "prlimit --fsize=1000000",
+                                   "$RECORD sh -c 'disk-program until_stopped >/dev/null;"
+                                   "disk-program until_stopped';"
+                                   "tandem stats out/t.tandem >/dev/null 2>&1;"
+                                   "test -d out/t.tandem.parts");
+    assert_contains(err, "still in out/t.tandem.parts");
+    struct totals totals = totals_of("out/t.tandem");
+    assert_int_equal(totals.processes, 2);
+    assert_int_equal(totals.notices, 0);
+    assert_string_equal(run_ok("ls out").out, "t.tandem\n");
+
+    /* Here the processes end in order, and only the merge meets the limit. */
+    err = run_recorded(BY_COMMAND, "prlimit --fsize=1000000",
+                       "$RECORD sh -c 'for i in $(seq 8); do disk-program noisy; done | uniq';"
+                       "tandem stats out/t.tandem >/dev/null; test -d out/t.tandem.parts");
+    assert_contains(err, "cannot merge the parts of out/t.tandem: File too large");
+    assert_recorded(8, 8 * 20000);
+}
+
 static void a_message_harms_nobody(void **)
 {
     for (int way = 0; way < WAYS; way++) {
@@ -204,6 +226,7 @@ int main(void)
         SCRATCH_TEST(a_full_disk_keeps_its_reserve),
         SCRATCH_TEST(a_disk_that_starts_full_is_reported),
         SCRATCH_TEST(a_file_size_limit_stops_only_the_recording),
+        SCRATCH_TEST(parts_that_cannot_be_merged_open_with_the_trace),
         SCRATCH_TEST(a_message_harms_nobody),
         SCRATCH_TEST(an_unwritable_folder_is_reported),
         SCRATCH_TEST(a_vanished_folder_is_reported),

@@ -1,4 +1,5 @@
 /* The `tandem` command: picks the subcommand. */
+#include <signal.h>
 #include <stdio.h>
 
 #include "tool/cli/cli.h"
@@ -35,8 +36,21 @@ static void print_help(FILE *out)
         out);
 }
 
+static void do_nothing(int)
+{
+}
+
+/* A write past the file-size limit then fails like any other. A handler, unlike SIG_IGN, is not
+ * passed on to the programs that this one runs. */
+static void survive_size_limit(void)
+{
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
+}
+
 int main(int argc, char **argv)
 {
+    survive_size_limit();
     if (argc < 2) {
         print_help(stderr);
         return STATUS_USAGE;

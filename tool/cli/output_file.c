@@ -28,7 +28,7 @@ static FILE *open_partial(const char *path)
     free(wanted);
     if (fd < 0)
         return NULL;
-    const int signals[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+    const int signals[] = {SIGHUP, SIGINT, SIGTERM};
     struct sigaction action = {.sa_handler = remove_partial, .sa_flags = SA_RESETHAND}, before;
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         if (!sigaction(signals[i], NULL, &before) && before.sa_handler == SIG_DFL)

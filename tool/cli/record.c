@@ -151,18 +151,18 @@ static bool summarise(const char *path, bool some_failed)
     return true;
 }
 
-static bool finish_output(struct output *output)
+/* Parts that stay are read with the trace, so that is no failure. */
+static void finish_output(struct output *output)
 {
     int error = parts_finish(output->path, output->lock);
     glob_t left = parts_list(output->path);
     if (error)
-        cli_say("cannot finish %s: %s", output->path, strerror(error));
+        cli_say("cannot merge the parts of %s: %s", output->path, strerror(error));
     if (left.gl_pathc)
         cli_say("part of the trace is still in %s" PARTS_SUFFIX ", because a process is running or "
-                "the disk is full; keep it beside the trace, and a later command will merge it",
+                "there is no room; keep it beside the trace, and a later command will merge it",
                 output->path);
     globfree(&left);
-    return !error;
 }
 
 static int64_t sample(void *sampler)
@@ -215,8 +215,8 @@ static int record(char **command, struct output *output, struct showing *showing
     if (shown)
         source_hold(showing->source);
     tracy_hold(tracy);
-    bool finished = finish_output(output);
-    finished &= summarise(output->path, unrecorded);
+    finish_output(output);
+    bool opens = summarise(output->path, unrecorded);
     tracy_complete(tracy);
     if (shown) {
         source_resume(showing->source);
@@ -224,7 +224,7 @@ static int record(char **command, struct output *output, struct showing *showing
                                     (WTERMSIG(status) != SIGTERM && WTERMSIG(status) != SIGHUP));
     }
     status = child_exit_status(status);
-    return status || finished ? status : STATUS_FAILED;
+    return status || opens ? status : STATUS_FAILED;
 }
 
 int record_main(int argc, char **argv)
