@@ -22,7 +22,9 @@ tandem_library(tandem-tracy NAME tracy
         locks.c
         process.c
         zone.c
+        ${PROJECT_SOURCE_DIR}/trace/format/checksum.c
         $<TARGET_OBJECTS:tandem-table>)
+target_include_directories(tandem-tracy SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(tandem-tracy PUBLIC tandem PRIVATE Threads::Threads)
 if(TARGET Tandem::vulkan)
     find_package(Vulkan REQUIRED QUIET)

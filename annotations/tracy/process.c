@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "annotations/tracy/location.h"
+#include "trace/format/checksum.h"
 
 /* Tracy gives the name to the system as well, where debuggers and `top` show it. */
 void ___tracy_set_thread_name(const char *name)
@@ -33,8 +34,10 @@ static struct named_fiber {
 /* A fiber is on one thread at a time, so no two threads add the same one. */
 static tandem_fiber *fiber_named(const char *name)
 {
+    /* Many names may take turns at one address, and many addresses may hold one name. */
+    uint64_t key = (uintptr_t)name + checksum_of(recorder_text(name, TANDEM_STRLEN));
     struct named_fiber *_Atomic *bucket =
-        &buckets[(uintptr_t)name * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+        &buckets[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
     for (const struct named_fiber *known = *bucket; known; known = known->next)
         if (known->address == name && !strcmp(known->name, name))
             return known->fiber;
