@@ -105,7 +105,7 @@ static void parts_that_cannot_be_merged_open_with_the_trace(void **)
                        "$RECORD sh -c 'for i in $(seq 8); do disk-program noisy; done | uniq';"
                        "tandem stats out/t.tandem >/dev/null; test -d out/t.tandem.parts");
     assert_contains(err, "cannot merge the parts of out/t.tandem: File too large");
-    assert_recorded(8, 8 * 20000);
+    assert_recorded(8, 8 * UINT64_C(20000));
 }
 
 static void a_message_harms_nobody(void **)
