@@ -24,7 +24,8 @@ struct anchor {
 struct segment {
     uint64_t origin_ticks;
     int64_t origin_ns;
-    double rate; /* the reference rate, in nanoseconds per tick */
+    double rate;        /* the reference rate, in nanoseconds per tick */
+    double likely_rate; /* the best guess at the true one */
     ARRAY(struct anchor) anchors;
     struct constraints samples, queued, causal;
     struct envelope envelope;
@@ -151,7 +152,8 @@ static void add_segment(struct gpu_fit *fit, const struct gpu_sample *samples, s
     struct segment *segment = ARRAY_ADD(fit->segments);
     *segment = (struct segment){.origin_ticks = samples[0].ticks,
                                 .origin_ns = samples[0].after_ns,
-                                .rate = fit->rough_rate};
+                                .rate = fit->rough_rate,
+                                .likely_rate = fit->rough_rate};
     double ticks = 0;
     for (size_t i = 0; i < count; i++) {
         ticks += i ? sample_ticks(fit, &samples[i - 1], &samples[i]) : 0;
@@ -165,6 +167,8 @@ static void add_segment(struct gpu_fit *fit, const struct gpu_sample *samples, s
     if (ticks > 0) {
         struct rate_range range = rates_between(&samples[first], &samples[last], ticks, GRAIN_NS);
         segment->rate = smaller(larger(segment->rate, range.least), range.most);
+        if (fit->rough_rate < range.least || fit->rough_rate > range.most)
+            segment->likely_rate = (range.least + range.most) / 2;
     }
     for (size_t i = 0; i < count; i++)
         for (enum side side = samples[i].flags & SAMPLE_ONE_SIDED ? SIDE_UPPER : SIDE_LOWER;
@@ -456,7 +460,7 @@ struct trace_gpu_clock gpu_fit_solve(struct gpu_fit *fit)
         clock.drift_limit_ppm = larger(clock.drift_limit_ppm, segment->envelope.drift * 1e6);
         if (segment->anchors.count > most_anchors) {
             most_anchors = segment->anchors.count;
-            clock.drift_ppm = (fit->kind.period_ns / segment->rate - 1) * 1e6;
+            clock.drift_ppm = (fit->kind.period_ns / segment->likely_rate - 1) * 1e6;
         }
     }
     return clock;

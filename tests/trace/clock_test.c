@@ -138,6 +138,17 @@ static void several_wraps(void **)
     assert_true(fabs(verdict.clock.drift_ppm - 40) < 0.1);
 }
 
+static void a_short_run_does_not_understate_drift(void **)
+{
+    double mean_ppm = 0;
+    for (uint64_t seed = 1; seed <= 20; seed++) {
+        struct simulation device = {0.4, 1, 64, 100, 100, .seed = seed};
+        mean_ppm += simulate(device).clock.drift_ppm / 20;
+    }
+    assert_true(fabs(mean_ppm - 100) < 1);
+    assert_true(simulate((struct simulation){0.4, 1, 64, .seed = 1}).clock.drift_ppm == 0);
+}
+
 static void queued_stamps_tighten_the_bound(void **)
 {
     struct verdict verdict =
@@ -225,6 +236,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(drift_that_changes_with_wrap_and_stalls),
                                        cmocka_unit_test(several_wraps),
+                                       cmocka_unit_test(a_short_run_does_not_understate_drift),
                                        cmocka_unit_test(queued_stamps_tighten_the_bound),
                                        cmocka_unit_test(coarse_queued_stamps_are_ignored),
                                        cmocka_unit_test(a_wrong_calibration_is_rejected),
